@@ -1,0 +1,1 @@
+"""Accuracy and speed, measured. docs/benchmarks.md says how to run each script."""

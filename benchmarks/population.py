@@ -1,0 +1,91 @@
+"""The signals that benchmarks search: real events from a data folder, and seeded injections."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import lal
+import numpy as np
+from pycbc.waveform import get_fd_waveform
+
+from gravad_engine.binary import MAX_MASS_RATIO, MAX_SPIN, MIN_CHIRP_MASS, Binary
+from gravad_engine.data import simulation
+from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.data.noise_curve import NoiseCurve, read_noise_curve
+from gravad_engine.data.strain import Strain
+from gravad_engine.search.space import MAX_CHIRP_MASS
+from gravad_engine.signal.conditioning import WINDOW, Conditioned, condition, smooth_step
+
+
+class Case(NamedTuple):
+    name: str
+    gps: float
+    strains: list[Strain]
+    noise_curves: dict[str, NoiseCurve]  # those left out are estimated
+    known: Binary  # the reference answer or the injection, for scoring only
+
+    def conditioned(self) -> Conditioned:
+        return condition(self.strains, self.noise_curves, self.gps - WINDOW)
+
+
+def real_events(folder: Path) -> Iterator[Case]:
+    """The events that have an answer in the folder's reference.csv."""
+    for row in csv.DictReader((folder / "reference.csv").read_text().splitlines()):
+        if not row["mass1"]:
+            continue
+        name, detectors = row["event"], row["detectors"].split()
+        files = sorted((folder / "strain" / name).iterdir())
+        strains = [s.read() for file in files for s in open_strain(file) if s.detector in detectors]
+        given = {d: folder / "psd" / f"{name}_PSD_{d}.txt.gz" for d in detectors}
+        curves = {d: read_noise_curve(path) for d, path in given.items() if path.exists()}
+        known = Binary(*(float(row[field]) for field in Binary._fields))
+        yield Case(name, float(row["gps"]), strains, curves, known)
+
+
+def injection(seed: int, index: int, curve: NoiseCurve) -> Case:
+    """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky, at a network SNR of 10 to 30."""
+    rng = np.random.default_rng([seed, index])
+    binary = _draw_binary(rng)
+    frequencies = simulation.FREQUENCIES
+    plus, cross = (
+        np.asarray(polarisation)[: len(frequencies)]
+        for polarisation in get_fd_waveform(
+            approximant="IMRPhenomD",
+            **binary._asdict(),
+            inclination=np.arccos(rng.uniform(-1, 1)),
+            coa_phase=rng.uniform(0, 2 * np.pi),
+            f_lower=17.0,
+            f_final=frequencies[-1],
+            delta_f=frequencies[1],
+        )
+    )
+    ra, psi = rng.uniform(0, 2 * np.pi, 2)
+    dec = np.arcsin(rng.uniform(-1, 1))
+    merger = simulation.MERGER + rng.uniform(-0.08, 0.08)
+    sidereal = lal.GreenwichMeanSiderealTime(merger)
+    signals = {}
+    for name in ("H1", "L1"):
+        site = lal.cached_detector_by_prefix[name]
+        f_plus, f_cross = lal.ComputeDetAMResponse(site.response, ra, dec, psi, sidereal)
+        arrival = merger + lal.TimeDelayFromEarthCenter(site.location, ra, dec, merger)
+        shift = np.exp(-2j * np.pi * frequencies * (arrival - simulation.START))
+        signals[name] = (f_plus * plus + f_cross * cross) * shift * smooth_step(frequencies, 17, 20)
+    weight = (frequencies >= 20) / curve.at(frequencies) * 4 * frequencies[1]
+    scale = rng.uniform(10, 30) / np.sqrt(sum(weight @ np.abs(h) ** 2 for h in signals.values()))
+    strains = [
+        simulation.to_strain(name, scale * signal + simulation.noise_spectrum(curve, rng))
+        for name, signal in signals.items()
+    ]
+    return Case(f"injection {index}", simulation.MERGER, strains, {}, binary)
+
+
+def _draw_binary(rng: np.random.Generator) -> Binary:
+    """Log-uniform in chirp mass, uniform in mass ratio and spins, inside the searched range."""
+    chirp_mass = np.exp(rng.uniform(np.log(MIN_CHIRP_MASS), np.log(MAX_CHIRP_MASS)))
+    while True:
+        ratio = rng.uniform(1, MAX_MASS_RATIO)
+        spins = rng.uniform(-MAX_SPIN, MAX_SPIN, 2)
+        binary = Binary.from_chirp_mass(chirp_mass, ratio / (1 + ratio) ** 2, *spins)
+        if not binary.why_out_of_range():
+            return binary

@@ -1,0 +1,10 @@
+"""GravAD finds binary black holes by climbing the matched-filter SNR with autodiff gradients.
+
+Importing this package does not import JAX; the first search that is not stored does.
+"""
+
+from gravad_engine.api import events, results, run_search, write_csv
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs.result import Result
+
+__all__ = ["GravadError", "Result", "events", "results", "run_search", "write_csv"]

@@ -1,0 +1,115 @@
+"""The functions that `import gravad_engine` offers."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gravad_engine.data import catalogue
+from gravad_engine.data.detectors import find_detector, parse_detectors
+from gravad_engine.data.noise_curve import NoiseCurve
+from gravad_engine.data.strain import Strain
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import export, store
+from gravad_engine.jobs.result import Result
+from gravad_engine.jobs.runner import Progress, run
+from gravad_engine.jobs.settings import Settings
+
+PathLike = str | os.PathLike[str]
+
+
+def run_search(
+    target: str | None = None,
+    *,
+    strain: Any = (),
+    gps: float | None = None,
+    detectors: str | Iterable[str] = (),
+    psd: Mapping[str, Any] | None = None,
+    asd: Mapping[str, Any] | None = None,
+    strain_dir: PathLike | None = None,
+    psd_dir: PathLike | None = None,
+    method: str = Settings.method,
+    spins: bool | None = None,
+    noise: str = Settings.noise,
+    distance: float = Settings.distance,
+    seed: int = Settings.seed,
+    cache: bool = True,
+    progress: Callable[[Progress], None] = lambda _: None,
+) -> Result:
+    """Search one event, one simulated signal, or your own `strain`, and store the result.
+
+    The keywords are the options of `gravad search`. `strain` is a path, a gwpy `TimeSeries`, a
+    list of them, or a dict of `TimeSeries` by detector. `psd` and `asd` map a detector to a path
+    or a gwpy `FrequencySeries`. `progress` is called after every step; raise from it to cancel.
+    Bad input raises `GravadError`.
+    """
+    strain_dir = strain_dir or os.environ.get("GRAVAD_STRAIN_DIR")
+    settings = Settings(
+        method=method,
+        spins=spins,
+        detectors=parse_detectors(detectors if isinstance(detectors, str) else ",".join(detectors)),
+        strain=_strains(strain),
+        strain_dir=_path(strain_dir) if strain_dir else None,
+        gps=None if gps is None else float(gps),
+        psd={name: _noise_curve(name, curve) for name, curve in (psd or {}).items()},
+        asd={name: _noise_curve(name, curve, asd=True) for name, curve in (asd or {}).items()},
+        psd_dir=_path(psd_dir) if psd_dir else None,
+        noise=noise,
+        distance=distance,
+        seed=int(seed),
+        cache=cache,
+    )
+    return run(target, settings, progress)
+
+
+def results() -> list[Result]:
+    """Every stored result, oldest first. Each file that cannot be read gives a warning."""
+    listing = store.read_all()
+    for problem in listing.problems:
+        warnings.warn(problem, stacklevel=2)
+    return listing.results
+
+
+def events() -> tuple[catalogue.Event, ...]:
+    """The GWTC events, oldest first, with source-frame masses."""
+    return catalogue.events()
+
+
+def write_csv(rows: Iterable[Result], path: PathLike) -> None:
+    """Write results as `--csv` does."""
+    export.write_results(list(rows), _path(path))
+
+
+def _path(path: PathLike) -> Path:
+    return Path(path).expanduser().absolute()
+
+
+def _strains(given: Any) -> tuple[Path | Strain, ...]:
+    if isinstance(given, Mapping):
+        return tuple(_strain(series, name) for name, series in given.items())
+    return tuple(map(_strain, given if isinstance(given, list | tuple) else [given]))
+
+
+def _strain(series: Any, label: str = "") -> Path | Strain:
+    if isinstance(series, str | os.PathLike):
+        return _path(series)
+    if not hasattr(series, "t0"):
+        raise GravadError(
+            f"strain must be a path or a gwpy TimeSeries, not {type(series).__name__}"
+        )
+    detector = find_detector(label, str(series.channel), str(series.name))
+    if detector is None:
+        raise GravadError("the TimeSeries names no detector; pass it as strain={'H1': series}")
+    start, rate = series.t0.to_value("s"), series.sample_rate.to_value("Hz")
+    origin = f"{detector} TimeSeries"
+    return Strain(detector, float(start), round(float(rate), 6), series.value, origin)
+
+
+def _noise_curve(detector: str, curve: Any, asd: bool = False) -> Path | NoiseCurve:
+    if isinstance(curve, str | os.PathLike):
+        return _path(curve)
+    frequencies, values = curve.frequencies.to_value("Hz"), np.asarray(curve.value, dtype=float)
+    return NoiseCurve.checked(frequencies, values, f"the {detector} FrequencySeries", asd)

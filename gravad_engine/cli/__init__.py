@@ -1,0 +1,1 @@
+"""The `gravad` command: parse, call, print."""

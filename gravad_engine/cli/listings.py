@@ -1,0 +1,84 @@
+"""`gravad results`, `gravad events` and `gravad info`."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+
+from gravad_engine import paths
+from gravad_engine.cli import options, output
+from gravad_engine.cli.search import print_results
+from gravad_engine.data import catalogue
+from gravad_engine.jobs import display, export, store
+from gravad_engine.revision import engine_revision
+
+
+@click.command()
+@click.argument("text", default="")
+@options.output_options
+def results(text: str, as_json: bool, csv_path: Path | None) -> None:
+    """Print the stored results, oldest first; with TEXT, those whose target has it."""
+    listing = store.read_all()
+    for problem in listing.problems:
+        output.say(problem)
+    found = [result for result in listing.results if text.lower() in result.target.lower()]
+    if csv_path:
+        export.write_results(found, csv_path)
+    if as_json:
+        for result in found:
+            output.print_json(result.as_row())
+    elif found:
+        print_results(found)
+    else:
+        output.say("no results here yet; try `gravad search sim:50_40`")
+
+
+@click.command()
+@click.argument("text", default="")
+@options.output_options
+def events(text: str, as_json: bool, csv_path: Path | None) -> None:
+    """Print the GWTC events; with TEXT, those whose name or catalogue has it."""
+    found = [event for event in catalogue.events() if event.matches(text)]
+    if csv_path:
+        columns = list(catalogue.events()[0].as_row())
+        export.write_csv(columns, (event.as_row() for event in found), csv_path)
+    if as_json:
+        for event in found:
+            output.print_json(event.as_row())
+    elif found:
+        rows = [display.event_cells(event) for event in found]
+        output.print_table(display.EVENT_COLUMNS, rows, display.EVENT_CAPTION)
+    else:
+        output.say(f"no event has {text!r} in its name or catalogue")
+
+
+@click.command()
+@options.output_options
+def info(as_json: bool, csv_path: Path | None) -> None:
+    """Print the version, the device, the folders and their sizes."""
+    from gravad_engine.signal.kernel import device_name  # only JAX knows
+
+    facts = {
+        "version": version("gravad"),
+        "engine_revision": engine_revision(),
+        "jax": version("jax"),
+        "ripplegw": version("ripplegw"),
+        "device": device_name(),
+        "events": len(catalogue.events()),
+        "home": str(paths.home()),
+        "results": sum(1 for _ in paths.results().glob("*.json")),
+        "home_bytes": _size(paths.home()),
+        "cache": str(paths.cache()),
+        "cache_bytes": _size(paths.cache()),
+    }
+    if csv_path:
+        export.write_csv(list(facts), [facts], csv_path)
+    if as_json:
+        output.print_json(facts)
+    else:
+        for name, value in facts.items():
+            click.echo(f"{name:16} {f'{value:,}' if isinstance(value, int) else value}")
+
+
+def _size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("[!.]*") if path.is_file())

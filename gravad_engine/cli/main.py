@@ -1,0 +1,19 @@
+"""The entry point of `gravad`."""
+
+import click
+
+from gravad_engine.cli import listings, output
+from gravad_engine.cli.search import search
+
+
+@click.group(
+    commands=[search, listings.results, listings.events, listings.info],
+    context_settings=output.CONTEXT,
+)
+@click.version_option(package_name="gravad")
+def gravad() -> None:
+    """Find binary black holes in gravitational-wave data. `gravad-tui` is the terminal app."""
+
+
+def main() -> None:
+    output.run_command(gravad)

@@ -1,0 +1,72 @@
+"""Rows go to standard output; progress and messages go to standard error."""
+
+import contextlib
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn
+
+import click
+
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs.display import one_line
+
+CONTEXT = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
+_GAP = 2  # spaces between columns
+
+
+def say(message: str) -> None:
+    click.echo(f"gravad: {one_line(message)}", err=True)
+
+
+def print_json(row: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(row, allow_nan=False))
+
+
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str) -> None:
+    """Aligned columns. Those that a terminal has no room for are dropped from the right."""
+    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    while len(widths) > 2 and sum(widths) + _GAP * (len(widths) - 1) > room:
+        widths.pop()
+
+    def line(cells: Sequence[str]) -> str:
+        rest = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=False))
+        return (" " * _GAP).join([cells[0].ljust(widths[0]), *rest]).rstrip()
+
+    heading, footing = click.style(line(columns), bold=True), click.style(caption, dim=True)
+    click.echo("\n".join([heading, *map(line, rows), footing]))
+
+
+@contextlib.contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Show progress on one line of a terminal, and wipe it afterwards. Logs get none."""
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            fitted = one_line(text)[: shutil.get_terminal_size().columns - 1]
+            click.echo(f"\r{fitted}\x1b[K", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        show("")
+
+
+def run_command(command: click.Command) -> NoReturn:
+    """Run a command so that any failure is one line, with the promised exit status."""
+    try:
+        sys.exit(command.main(standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.UsageError as error:
+        say(f"{error.format_message().rstrip('.')}; see --help")
+        sys.exit(error.exit_code)
+    except GravadError as error:
+        say(str(error))
+        sys.exit(1)
+    except click.Abort:
+        say("interrupted; finished results are stored")
+        sys.exit(130)

@@ -1,0 +1,64 @@
+"""`gravad search`."""
+
+from pathlib import Path
+
+import click
+
+from gravad_engine.cli import options, output
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import display, export
+from gravad_engine.jobs.result import Result
+from gravad_engine.jobs.runner import run
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.store import NotStoredError
+from gravad_engine.jobs.target import expand
+
+
+@click.command()
+@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@options.search_options
+@options.output_options
+def search(
+    targets: tuple[str, ...], settings: Settings, as_json: bool, csv_path: Path | None
+) -> int:
+    """Search now, store the results and print them.
+
+    A TARGET is an event (GW150914), a simulated signal (sim:50_40) or the paper's 81 of them
+    (sim:grid). With --strain and no target, those files are searched.
+    """
+    if not (targets or settings.strain or (settings.strain_dir and settings.gps)):
+        raise click.UsageError("give a target, such as sim:50_40, or --strain FILE")
+    names: list[str | None] = [name for text in targets for name in expand(text)] or [None]
+    found: list[Result] = []
+    status = 0
+    try:
+        for number, name in enumerate(names, 1):
+            try:
+                result = _run(name, settings, f"[{number}/{len(names)}] {name or 'strain'}")
+            except GravadError as error:
+                output.say(str(error))
+                status = 1
+                if not isinstance(error, NotStoredError):
+                    continue
+                result = error.result
+            found.append(result)
+            for note in result.notes:
+                output.say(f"{result.target}: {note}")
+            if as_json:
+                output.print_json(result.as_row())
+    finally:  # also after Ctrl+C
+        if found and not as_json:
+            print_results(found)
+        if found and csv_path:
+            export.write_results(found, csv_path)
+    return status
+
+
+def print_results(results: list[Result]) -> None:
+    rows = [display.result_cells(result) for result in results]
+    output.print_table(display.RESULT_COLUMNS, rows, display.RESULT_CAPTION)
+
+
+def _run(name: str | None, settings: Settings, heading: str) -> Result:
+    with output.status_line() as show:
+        return run(name, settings, lambda progress: show(f"{heading}: {progress.describe()}"))

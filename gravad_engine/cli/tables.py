@@ -1,0 +1,52 @@
+"""For maintainers: `python -m gravad_engine.cli.tables` rewrites the tables that GravAD bundles."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from gravad_engine.data import catalogue, simulation
+from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.search import bank, placement
+from gravad_engine.signal import conditioning, noise
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.group(help=__doc__)
+def tables() -> None:
+    pass
+
+
+@tables.command("events")
+@click.argument("export", type=_FILE)
+def write_events(export: Path) -> None:
+    """The catalogue, from GWOSC's CSV export of the GWTC event versions."""
+    catalogue.TABLE.write_text(catalogue.table_from_export(export), encoding="utf-8")
+
+
+@tables.command("noise")
+@click.argument("strain_file", type=_FILE)
+def write_noise(strain_file: Path) -> None:
+    """The simulations' noise curve, from GWOSC's 32 s of H1 strain around GW150914."""
+    strain = open_strain(strain_file)[0].read()
+    curve = noise.summarise(conditioning.condition([strain], {}, strain.start).noise_curves[0])
+    header = (
+        "Frequency (Hz) and PSD (1/Hz) of LIGO Hanford around GW150914, computed from\n"
+        "LIGO-Virgo-KAGRA open data from the Gravitational Wave Open Science Center, gwosc.org"
+    )
+    table = np.column_stack([curve.frequencies, curve.psd])
+    np.savetxt(simulation.NOISE_TABLE, table, fmt=["%.2f", "%.3e"], header=header)
+
+
+@tables.command("survey")
+def write_survey() -> None:
+    """The survey's templates, with spins and without. This takes a few minutes."""
+    for spins, points in placement.POINTS.items():
+        table = placement.place(spins, points, np.random.default_rng(0))
+        header = "Survey templates, as positions in the box of gravad_engine/search/space.py"
+        np.savetxt(bank.table_path(spins), table, fmt="%.6f", header=header)
+
+
+if __name__ == "__main__":
+    tables()

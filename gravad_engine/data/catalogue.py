@@ -1,0 +1,142 @@
+"""The GWTC events. Masses here are in the source frame, as GWOSC publishes them."""
+
+import csv
+import difflib
+import functools
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+from gravad_engine import paths
+from gravad_engine.binary import Binary
+from gravad_engine.errors import GravadError
+
+TABLE = paths.TABLES / "events.csv"
+_CREDIT = (
+    "# LIGO-Virgo-KAGRA open data from the Gravitational Wave Open Science Center, gwosc.org\n"
+)
+# Our name for each measured quantity, and GWOSC's.
+_QUANTITIES = {
+    "mass1_source": "mass_1_source",
+    "mass2_source": "mass_2_source",
+    "chirp_mass_source": "chirp_mass_source",
+    "total_mass_source": "total_mass_source",
+    "chi_eff": "chi_eff",
+    "redshift": "redshift",
+    "network_snr": "network_matched_filter_snr",
+}
+
+
+class Estimate(NamedTuple):
+    """A median and its 90% bounds; None where the catalogue gives none."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class Event(NamedTuple):
+    name: str
+    full_name: str  # with the time of day, where the catalogue gives it
+    catalog: str
+    gps: float
+    mass1_source: Estimate
+    mass2_source: Estimate
+    chirp_mass_source: Estimate
+    total_mass_source: Estimate
+    chi_eff: Estimate
+    redshift: Estimate
+    network_snr: Estimate
+
+    @property
+    def binary(self) -> Binary | None:
+        """The median masses in the detector frame."""
+        mass1, mass2, redshift = self.mass1_source[0], self.mass2_source[0], self.redshift[0]
+        if mass1 is None or mass2 is None or redshift is None:
+            return None
+        return Binary(round(mass1 * (1 + redshift), 4), round(mass2 * (1 + redshift), 4))
+
+    @property
+    def why_out_of_range(self) -> str | None:
+        return self.binary.why_out_of_range() if self.binary else None
+
+    def matches(self, text: str) -> bool:
+        return text.strip().upper() in f"{self.full_name} {self.catalog}".upper()
+
+    def as_row(self) -> dict[str, str | float | None]:
+        row: dict[str, str | float | None] = dict(zip(self._fields[:4], self[:4], strict=True))
+        for name in _QUANTITIES:
+            row |= zip(_columns(name), getattr(self, name), strict=True)
+        return row
+
+
+@functools.cache
+def events() -> tuple[Event, ...]:
+    """Every event, oldest first."""
+    lines = TABLE.read_text(encoding="utf-8").splitlines()[1:]
+    return tuple(
+        Event(
+            row["name"],
+            row["full_name"],
+            row["catalog"],
+            float(row["gps"]),
+            *(Estimate(*(_number(row[c]) for c in _columns(name))) for name in _QUANTITIES),
+        )
+        for row in csv.DictReader(lines)
+    )
+
+
+def find_event(text: str) -> Event:
+    """The event with this name, in any letter case; or else the only one that starts with it."""
+    wanted = text.strip().upper()
+    matches = [event for event in events() if wanted in (event.name, event.full_name)] or [
+        event for event in events() if event.full_name.startswith(wanted)
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        more = f" and {len(matches) - 6} more" if len(matches) > 6 else ""
+        choices = ", ".join(event.name for event in matches[:6])
+        raise GravadError(f"{text!r} could be {choices}{more}; give more of the name")
+    # Names are compared at the length typed, so that a date alone finds names with a time.
+    by_likeness = sorted(
+        (
+            -difflib.SequenceMatcher(None, wanted, event.name[: max(len(wanted), 8)]).ratio(),
+            event.name,
+        )
+        for event in events()
+    )
+    near = [name for unlikeness, name in by_likeness[:3] if unlikeness < -0.6]
+    hint = f"did you mean {' or '.join(near)}?" if near else "`gravad events` lists them"
+    raise GravadError(f"no event is named {text!r}; {hint}")
+
+
+def table_from_export(export: Path) -> str:
+    """The text of the bundled table, from GWOSC's CSV export of the GWTC event versions."""
+    with export.open(encoding="utf-8-sig", newline="") as file:
+        found = sorted(map(_from_gwosc, csv.DictReader(file)), key=lambda event: event.gps)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, found[0].as_row(), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(event.as_row() for event in found)
+    return _CREDIT + text.getvalue()
+
+
+def _from_gwosc(row: dict[str, str]) -> Event:
+    def estimate(name: str) -> Estimate:
+        value = _number(row[name])
+        offsets = (_number(row[f"{name}_{side}"]) for side in ("lower", "upper"))
+        bounds = (None if value is None or x is None else round(value + x, 6) for x in offsets)
+        return Estimate(value, *bounds)
+
+    full_name = row["shortName"].rpartition("-v")[0]
+    quantities = map(estimate, _QUANTITIES.values())
+    return Event(row["name"], full_name, row["catalog"], float(row["gps"]), *quantities)
+
+
+def _columns(name: str) -> tuple[str, str, str]:
+    return name, f"{name}_low", f"{name}_high"
+
+
+def _number(text: str) -> float | None:
+    return float(text) if text else None

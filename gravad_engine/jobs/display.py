@@ -1,0 +1,62 @@
+"""Events and results as table cells, so that the app and the command line show the same thing."""
+
+from gravad_engine.data.catalogue import Event
+from gravad_engine.jobs.result import Result
+
+RESULT_CAPTION = "Masses in solar masses, detector frame, as predicted/source"
+# The least wanted come last, because a narrow terminal drops them.
+RESULT_COLUMNS = (
+    "target",
+    "SNR",
+    "mass1",
+    "mass2",
+    "total",
+    "chirp",
+    "templates",
+    "ifos",
+    "chi_eff",
+)
+EVENT_CAPTION = "Catalogue masses in solar masses, source frame"
+EVENT_COLUMNS = ("event", "catalogue", "mass1", "mass2", "redshift", "SNR", "in range")
+_MAX_LABEL = 40  # characters; file names can be any length
+
+
+def one_line(text: str) -> str:
+    """Users' text without the control characters that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def label(result: Result) -> str:
+    name = one_line(result.target)
+    name = name if len(name) <= _MAX_LABEL else f"{name[: _MAX_LABEL - 1]}…"
+    return f"{name} {result.options}".strip()
+
+
+def result_cells(result: Result) -> tuple[str, ...]:
+    def pair(name: str) -> str:
+        source = f"/{getattr(result.truth, name):.1f}" if result.truth else ""
+        return f"{getattr(result, name):.1f}{source}"
+
+    return (
+        label(result),
+        f"{result.network_snr:.2f}",
+        *map(pair, ("mass1", "mass2", "total_mass", "chirp_mass")),
+        str(result.templates),
+        "".join(result.detectors),
+        f"{result.chi_eff:z.2f}",
+    )
+
+
+def event_cells(event: Event) -> tuple[str, ...]:
+    def number(value: float | None, digits: int) -> str:
+        return "" if value is None else f"{value:.{digits}f}"
+
+    return (
+        event.name,
+        event.catalog.removesuffix("-confident"),
+        number(event.mass1_source.value, 1),
+        number(event.mass2_source.value, 1),
+        number(event.redshift.value, 2),
+        number(event.network_snr.value, 1),
+        "no" if event.why_out_of_range else "yes" if event.binary else "",
+    )

@@ -1,0 +1,120 @@
+"""The outcome of one search. Its field names are the same in Python, JSON, CSV and the store."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from gravad_engine.binary import Binary
+
+
+class TracePoint(NamedTuple):
+    """One step of a search."""
+
+    stage: str
+    templates: int
+    network_snr: float
+    mass1: float
+    mass2: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """Masses are in solar masses in the detector frame, with `mass1 >= mass2`."""
+
+    id: str  # the store's key: a digest of the data, the settings and the engine's revision
+    target: str
+    method: str
+    device: str
+    gps: float
+    snr: dict[str, float]
+    mass1: float
+    mass2: float
+    spin1z: float
+    spin2z: float
+    true_mass1: float | None
+    true_mass2: float | None
+    templates: int
+    stop_reason: str
+    search_seconds: float
+    total_seconds: float
+    finished: str  # UTC, in ISO 8601
+    options: str  # the settings that were not at their defaults
+    notes: tuple[str, ...]
+    trace: tuple[TracePoint, ...] = field(repr=False)
+    provenance: dict[str, Any] = field(repr=False)
+    cached: bool = False
+
+    @property
+    def detectors(self) -> list[str]:
+        return list(self.snr)
+
+    @property
+    def network_snr(self) -> float:
+        return math.hypot(*self.snr.values())
+
+    @property
+    def binary(self) -> Binary:
+        return Binary(self.mass1, self.mass2, self.spin1z, self.spin2z)
+
+    @property
+    def chirp_mass(self) -> float:
+        return self.binary.chirp_mass
+
+    @property
+    def total_mass(self) -> float:
+        return self.binary.total_mass
+
+    @property
+    def chi_eff(self) -> float:
+        return self.binary.chi_eff
+
+    @property
+    def truth(self) -> Binary | None:
+        """The injection's masses, or the catalogue's times (1 + z)."""
+        if self.true_mass1 is None or self.true_mass2 is None:
+            return None
+        return Binary(self.true_mass1, self.true_mass2)
+
+    def as_row(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {name: getattr(self, name) for name in ROW_FIELDS}
+
+    def to_stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "cached"}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Result":
+        """Raises KeyError, TypeError or ValueError on damage, rather than leave it for later."""
+        texts = ("id", "target", "method", "device", "stop_reason", "finished", "options")
+        numbers = ("gps", "spin1z", "spin2z", "search_seconds", "total_seconds")
+        values: dict[str, Any] = {name: str(stored[name]) for name in texts}
+        values |= {name: float(stored[name]) for name in numbers}
+        values |= {name: _mass(stored[name]) for name in ("mass1", "mass2")}
+        for name in ("true_mass1", "true_mass2"):
+            values[name] = None if stored[name] is None else _mass(stored[name])
+        return cls(
+            **values,
+            snr={detector: float(snr) for detector, snr in dict(stored["snr"]).items()},
+            templates=int(stored["templates"]),
+            notes=tuple(map(str, stored["notes"])),
+            trace=tuple(
+                TracePoint(str(stage), int(templates), *map(float, rest))
+                for stage, templates, *rest in stored["trace"]
+            ),
+            provenance=dict(stored["provenance"]),
+            cached=True,
+        )
+
+
+ROW_FIELDS = (
+    *("target", "method", "detectors", "device", "cached", "gps", "network_snr", "snr"),
+    *("mass1", "mass2", "chirp_mass", "total_mass", "spin1z", "spin2z", "chi_eff"),
+    *("true_mass1", "true_mass2", "templates", "stop_reason", "search_seconds", "total_seconds"),
+    *("options", "notes", "finished", "id"),
+)
+
+
+def _mass(value: Any) -> float:
+    if not 0 < (mass := float(value)) < math.inf:
+        raise ValueError(f"{value} is not a mass")
+    return mass

@@ -1,0 +1,1 @@
+"""Finding the template with the highest SNR."""

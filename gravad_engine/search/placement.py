@@ -1,0 +1,61 @@
+"""Placing the survey's templates, for the bundled tables.
+
+Points are drawn over the whole range, and templates are picked from them greedily, each time the
+one that covers the most points not yet covered.
+"""
+
+import heapq
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gravad_engine.binary import MIN_CHIRP_MASS
+from gravad_engine.search import space
+from gravad_engine.search.bank import design_psd
+from gravad_engine.signal import bands, waveform
+
+POINTS = {True: 40_000, False: 6_000}  # with spins, and without
+_NEIGHBOURS = 2000  # on each side in chirp time; templates further off never match
+# Heavy templates are few, and noise raises rival hills among them, so they are laid closer.
+_MINIMAL_MATCH = ((5.0, 10.0, 30.0), (0.88, 0.91, 0.96))  # against chirp mass
+_FREQUENCIES = np.arange(24.0, 480.0, 2.0)  # Hz; the ratio of two matching templates is smooth
+
+
+def draw_positions(count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Points in the box, by rising chirp time, with enough of them among the heavy systems."""
+    positions = rng.uniform(size=(count, 4))
+    chirp_mass = np.geomspace(MIN_CHIRP_MASS, space.MAX_CHIRP_MASS, count // 4)
+    positions[: count // 4, 0] = space.chirp_position(chirp_mass)
+    return positions[np.argsort(positions[:, 0])].round(6)
+
+
+def place(spins: bool, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    positions = draw_positions(count, rng)
+    parameters = space.parameter_table(positions, spins)
+    made = waveform.generate_many(parameters, bands.NODES)
+    amplitude, phase = (np.asarray(x) @ bands.interpolation(_FREQUENCIES) for x in made[:2])
+    white = amplitude * np.exp(1j * phase) / np.sqrt(design_psd(_FREQUENCIES))
+    white = (white / np.linalg.norm(white, axis=1, keepdims=True)).astype(np.complex64)
+    needed = np.interp(parameters[:, 0], *_MINIMAL_MATCH)
+    shifts = np.exp(2j * np.pi * np.outer(_FREQUENCIES, np.arange(-0.06, 0.06, 0.001)))
+
+    def covered_by(index: int, wanted: NDArray[np.bool_]) -> NDArray[np.intp]:
+        near = np.flatnonzero(wanted & (np.abs(np.arange(count) - index) < _NEIGHBOURS))
+        shifted = (white[index].conj()[:, None] * shifts).astype(np.complex64)
+        match = np.abs(white[near] @ shifted).max(axis=1)
+        covered: NDArray[np.intp] = near[match >= needed[near]]
+        return covered
+
+    uncovered = np.ones(count, dtype=bool)
+    covers = [covered_by(index, uncovered) for index in range(count)]
+    queue = sorted((-len(cover), index) for index, cover in enumerate(covers))
+    chosen = []
+    while uncovered.mean() > 0.002:  # the last few are corners, a template each
+        _, index = heapq.heappop(queue)
+        gain = int(uncovered[covers[index]].sum())
+        if -gain <= queue[0][0]:
+            chosen.append(index)
+            uncovered[covers[index]] = False
+        else:
+            heapq.heappush(queue, (-gain, index))
+    return positions[sorted(chosen)]

@@ -1,0 +1,36 @@
+"""What a search yields as it goes. One stream feeds the sparkline, the store and cancelling."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gravad_engine.binary import Binary
+
+
+class Fit(NamedTuple):
+    """One template, and what each detector shows of it."""
+
+    binary: Binary
+    snr: tuple[float, ...]
+    gps: float  # merger time in the loudest detector
+
+    @classmethod
+    def of(cls, parameters: ArrayLike, power: ArrayLike, times: ArrayLike, centre: float) -> "Fit":
+        """From one template's row of each array, with times relative to the GPS time `centre`."""
+        binary = Binary.from_chirp_mass(*np.asarray(parameters))
+        gps = centre + float(np.asarray(times)[np.argmax(power)])
+        return cls(binary, tuple(np.sqrt(power).tolist()), gps)
+
+    @property
+    def network_snr(self) -> float:
+        return math.hypot(*self.snr)
+
+
+class Step(NamedTuple):
+    stage: str  # "survey", "climb" or "polish"
+    templates: int  # correlated with the data so far
+    fit: Fit  # the best of this stage so far
+    stop_reason: str | None = None  # set when a climb has ended
+    done: float | None = None  # the share surveyed so far, of a file that is searched whole

@@ -1,0 +1,98 @@
+"""The survey: a sparse set of templates, filtered at once to find the hills worth climbing."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Complex, Float
+from numpy.typing import NDArray
+
+from gravad_engine.search.bank import BANDS, Bank
+from gravad_engine.signal import bands, peaks
+from gravad_engine.signal.kernel import Kernel, on_device, on_host
+from gravad_engine.signal.matched_filter import MatchedFilter
+
+BATCH = 256  # templates filtered in one call; their series fit in a processor's cache
+
+
+class Survey(NamedTuple):
+    """Each template's coincident peak."""
+
+    times: NDArray[np.float64]  # [template, detector]
+    power: NDArray[np.float64]  # [template, detector]
+
+
+def run(bank: Bank, matched_filter: MatchedFilter) -> Iterator[Survey]:
+    """Filter the bank, yielding all that is known after each batch."""
+    columns, fourier = _layout()
+    data = matched_filter.compressed[:, columns].astype(np.complex64)
+    series = _basis_series(bank.basis, data, fourier)
+    weights = on_device(matched_filter.node_weights.astype(np.float32))
+    count = len(bank.positions)
+    # The last batch reaches back over the one before, so that all have one shape.
+    batches = [
+        slice(first, first + BATCH) for first in (*range(0, count - BATCH, BATCH), count - BATCH)
+    ]
+    pending = [
+        _filter(
+            bank.coefficients[b],
+            bank.amplitudes[b],
+            series,
+            weights,
+            reaches=matched_filter.reaches,
+        )
+        for b in batches
+    ]
+    found = np.zeros((2, count, len(data)))
+    for batch, result in zip(batches, pending, strict=True):
+        found[:, batch] = on_host(result)
+        yield Survey(*found[:, : batch.stop])
+
+
+def distinct_hills(bank: Bank, survey: Survey, among: int, max_overlap: float) -> list[int]:
+    """Of the `among` loudest templates, loudest first, those unlike every louder one kept."""
+    loudest = np.argsort(-survey.power.sum(axis=1), kind="stable")[:among]
+    detector = survey.power[loudest[0]].argmax()
+    angle = (2 * np.pi * np.outer(survey.times[loudest, detector], bank.frequencies)).astype("f4")
+    found = bank.coefficients[loudest] @ bank.basis * bank.whitening
+    found *= np.cos(angle) + 1j * np.sin(angle)
+    alike = np.abs(found @ found.conj().T) > max_overlap
+    kept: list[int] = []
+    for index in range(len(loudest)):
+        if not alike[index, kept].any():
+            kept.append(index)
+    return [int(template) for template in loudest[kept]]
+
+
+@functools.cache
+def _layout() -> tuple[slice, Array]:
+    """The survey's columns of the compressed data, and their Fourier matrix."""
+    parts = [band.frequencies for band in bands.layout()]
+    columns = slice(*(sum(map(len, parts[:edge])) for edge in (BANDS.start, BANDS.stop)))
+    return columns, peaks.fourier_matrix(np.concatenate(parts[BANDS]))
+
+
+@Kernel
+def _basis_series(
+    basis: Complex[Array, "basis frequency"],
+    data: Complex[Array, "detector frequency"],
+    fourier: Array,
+) -> list[Array]:
+    series = peaks.transform(data[:, None] * basis, fourier)
+    return [peaks.as_real_matrix(one) for one in series]
+
+
+@Kernel
+def _filter(
+    coefficients: Complex[Array, "template basis"],
+    amplitudes: Float[Array, "template node"],
+    series: list[Array],
+    weights: Float[Array, "detector node"],
+    *,
+    reaches: tuple[float, ...],
+) -> tuple[Array, Array]:
+    norms = jnp.maximum(amplitudes**2 @ weights.T, 1e-20)
+    power = jnp.stack([peaks.power_of(peaks.transform(coefficients, one)) for one in series], 1)
+    return peaks.locate(power / norms[:, :, None], reaches)

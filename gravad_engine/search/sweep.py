@@ -1,0 +1,80 @@
+"""Searching all of the data: survey it window by window, then climb in the loudest few."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gravad_engine.data.detectors import reaches
+from gravad_engine.data.noise_curve import NoiseCurve
+from gravad_engine.data.strain import Strain
+from gravad_engine.search import newton, survey
+from gravad_engine.search.bank import load_bank
+from gravad_engine.search.steps import Fit, Step
+from gravad_engine.signal.conditioning import (
+    EDGE,
+    LOOK_BACK,
+    MAX_SPAN,
+    WINDOW,
+    Conditioned,
+    condition,
+)
+from gravad_engine.signal.matched_filter import MatchedFilter
+
+MAX_WINDOWS = 4  # climbed in
+_LOOK_AHEAD = 6.0  # s of data kept after a block's last merger, for the noise filter to ring in
+
+
+class _Candidate(NamedTuple):
+    fit: Fit
+    data: Conditioned
+
+
+def search(
+    strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve], spins: bool
+) -> Iterator[Step]:
+    """The steps to the loudest template anywhere in strain that shares one span."""
+    bank = load_bank(spins)
+    templates = len(bank.positions)
+    first = max(strain.start for strain in strains) + EDGE + WINDOW
+    last = min(strain.end for strain in strains) - EDGE - WINDOW
+    candidates: list[_Candidate] = []
+    for data, gps in _windows(strains, noise_curves, first, last):
+        *_, found = survey.run(bank, MatchedFilter(data, gps))
+        candidates = _loudest([*candidates, _Candidate(newton.loudest(bank, found, gps), data)])
+        yield Step("survey", templates, candidates[0].fit, done=(gps - first) / (last - first))
+
+    best: Step | None = None
+    for fit, data in candidates:
+        matched_filter = MatchedFilter(data, min(max(fit.gps, first), last))
+        *_, found = survey.run(bank, matched_filter)
+        for step in newton.ascend(matched_filter, found, spins, templates):
+            templates = step.templates
+            is_ahead = best is None or step.fit.network_snr >= best.fit.network_snr
+            yield step if best is None or is_ahead else best._replace(templates=templates)
+        best = step if is_ahead else best
+
+
+def _windows(
+    strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve], first: float, last: float
+) -> Iterator[tuple[Conditioned, float]]:
+    """Window centres, each with the block of data that it lies in."""
+    # Windows overlap by the longest delay, so that every coincidence lies whole in one of them.
+    overlap = 2 * max(reaches(tuple(strain.detector for strain in strains)))
+    centres = np.linspace(first, last, math.ceil((last - first) / (2 * WINDOW - overlap)) + 1)
+    blocks = math.ceil((last - first) / (MAX_SPAN - LOOK_BACK - _LOOK_AHEAD))
+    for part in np.array_split(centres, blocks):
+        block = [s.read(part[0] - LOOK_BACK, part[-1] + _LOOK_AHEAD) for s in strains]
+        data = condition(block, noise_curves, part[0] - WINDOW)
+        yield from ((data, float(gps)) for gps in part)
+
+
+def _loudest(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Those worth climbing, loudest first, with one for each moment."""
+    kept: list[_Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.fit.network_snr):
+        if all(abs(candidate.fit.gps - other.fit.gps) > WINDOW / 2 for other in kept):
+            kept.append(candidate)
+    least = math.sqrt(newton.WORTH_CLIMBING) * kept[0].fit.network_snr
+    return [candidate for candidate in kept[:MAX_WINDOWS] if candidate.fit.network_snr >= least]

@@ -1,0 +1,1 @@
+"""From strain to SNR: noise, conditioning, the waveform and the matched filter."""

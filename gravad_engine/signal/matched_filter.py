@@ -1,0 +1,156 @@
+"""The objective that every search climbs: the network SNR of a template, with its derivatives.
+
+The SNR is PyCBC's: |(d|h)| / sqrt((h|h)), with (a|b) = 4 sum of a conj(b) df / PSD. It is
+maximised over a continuous merger time in each detector, within light travel time plus 2 ms.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Complex, Float
+from numpy.typing import NDArray
+
+from gravad_engine.data.detectors import reaches
+from gravad_engine.signal import bands, peaks
+from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
+from gravad_engine.signal.kernel import Kernel, on_device, on_host
+from gravad_engine.signal.waveform import LANES, Waveform, generate, generate_many
+
+_TIME_STEPS = 2  # Newton steps from the nearest sample; they leave under 1e-8 of the SNR
+
+
+class Measurement(NamedTuple):
+    """What a template shows. Derivatives are of the network's `power`, the summed squared SNR."""
+
+    power: Float[Array, "lane detector"]
+    times: Float[Array, "lane detector"]  # s from the window's centre
+    gradient: Float[Array, "lane parameter"]
+    # Minus the Gauss-Newton Hessian: the Fisher matrix with time, phase and amplitude fitted.
+    curvature: Float[Array, "lane parameter parameter"]
+    waveform: Waveform
+
+
+class Grid(NamedTuple):
+    """The data on a set of frequencies, and the noise on the nodes where waveforms are made."""
+
+    frequencies: Float[Array, " frequency"]
+    data: Complex[Array, "detector frequency"]
+    nodes: Float[Array, " node"]
+    weights: Float[Array, "detector node"]
+    interpolation: Float[Array, "node frequency"] | None  # None where the nodes are the frequencies
+
+
+class MatchedFilter:
+    """Measures templates against conditioned data, for mergers within 0.15 s of `gps`."""
+
+    def __init__(self, data: Conditioned, gps: float) -> None:
+        self.data = data
+        self.gps = gps
+        self.reaches = reaches(data.detectors)
+        self.compressed = bands.compress(data, gps, bands.layout())
+        self.node_weights = bands.node_weights(data)
+        frequencies, interpolation, self._fourier, self._lane_nodes = _constants()
+        self.grid = Grid._make(
+            on_device((frequencies, self.compressed, bands.NODES, self.node_weights, interpolation))
+        )
+
+    def generate(self, parameters: NDArray[np.float64] | Array) -> Waveform:
+        """A batch of `LANES` waveforms on the grid's nodes. The data play no part."""
+        return generate(parameters, self._lane_nodes)
+
+    def measure(self, parameters: NDArray[np.float64] | Array) -> Measurement:
+        """A batch of `LANES` templates, multibanded: good to 1e-4 of the SNR."""
+        waveform = self.generate(parameters)
+        return _locate_and_measure(waveform, self.grid, self._fourier, reaches=self.reaches)
+
+    def measure_exactly(self, parameters: NDArray[np.float64] | Array) -> Measurement:
+        """A batch of copies of one template, on every frequency of the data in double precision."""
+        rough = on_host(self.measure(parameters))
+        grid, frequencies = self._exact_grid
+        waveform = generate_many(np.asarray(parameters)[:1], frequencies)
+        exact = on_host(_measure(waveform, grid, rough.times[:1], reaches=self.reaches)[:-1])
+        return Measurement._make([*(np.repeat(x, LANES, axis=0) for x in exact), rough.waveform])
+
+    @functools.cached_property
+    def _exact_grid(self) -> tuple[Grid, NDArray[np.float64]]:
+        band = self.data.frequencies >= bands.NODES[0]
+        frequencies, scale = self.data.frequencies[band], 4 / self.data.duration
+        spectrum = np.fft.rfft(self.data.overwhitened)[:, band] / SAMPLE_RATE
+        shifted = spectrum * np.exp(2j * np.pi * frequencies * (self.gps - self.data.epoch))
+        weights = self.data.weight[:, band] * scale
+        grid = on_device((frequencies, shifted * scale, frequencies, weights, None))
+        return Grid._make(grid), frequencies
+
+
+@functools.cache
+def _constants() -> tuple[Array, ...]:
+    frequencies = np.concatenate([band.frequencies for band in bands.layout()])
+    lane_nodes = np.tile(bands.NODES, (LANES, 1))
+    matrices = bands.interpolation(frequencies), peaks.fourier_matrix(frequencies)
+    return tuple(on_device((frequencies, *matrices, lane_nodes)))
+
+
+def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane detector frequency"]:
+    """The summands of the complex SNR for a merger at the window's centre."""
+    # A template that ends below all of a detector's band has no norm there, and no SNR.
+    norm = jnp.sqrt(jnp.maximum(amplitude**2 @ grid.weights.T, 1e-30))
+    if grid.interpolation is not None:
+        amplitude, phase = amplitude @ grid.interpolation, phase @ grid.interpolation
+    return (amplitude * peaks.phasor(-phase))[:, None] * grid.data / norm[:, :, None]
+
+
+@Kernel
+def _locate_and_measure(
+    waveform: Waveform, grid: Grid, fourier: Array, *, reaches: tuple[float, ...]
+) -> Measurement:
+    terms = _terms(waveform.amplitude, waveform.phase, grid)
+    times, _ = peaks.locate(peaks.power_of(peaks.transform(terms, fourier)), reaches)
+    times = peaks.zoom(terms, grid.frequencies, times)
+    return _measure_near(waveform, grid, times, reaches=reaches)
+
+
+def _measure_near(
+    waveform: Waveform, grid: Grid, times: Array, *, reaches: tuple[float, ...]
+) -> Measurement:
+    terms, pull_back = jax.vjp(lambda a, p: _terms(a, p, grid), waveform.amplitude, waveform.phase)
+    for _ in range(_TIME_STEPS):
+        times = jax.vmap(lambda x, t: peaks.refine(x, grid.frequencies, t, reaches))(terms, times)
+    shift = peaks.phasor(2 * np.pi * grid.frequencies * times[:, :, None])
+    snr = jnp.sum(terms * shift, axis=-1)
+    # The times are at a maximum, so they drop out of the gradient.
+    by_amplitude, by_phase = pull_back(2 * snr.conj()[:, :, None] * shift)
+    chain = by_amplitude[..., None] * waveform.d_amplitude + by_phase[..., None] * waveform.d_phase
+    power = peaks.power_of(snr)
+    curvature = jax.vmap(fisher, (0, 0, None))(waveform, power, grid)
+    return Measurement(power, times, chain.sum(axis=1), curvature, waveform)
+
+
+_measure = Kernel(_measure_near)
+
+
+def fisher(
+    waveform: Waveform, power: Float[Array, " detector"], grid: Grid
+) -> Float[Array, "parameter parameter"]:
+    """F such that a step x from one template with this `power` loses x.F.x / 2 of it."""
+    metrics = jax.vmap(_metric, (None, None, 0))(waveform, grid.nodes, grid.weights)
+    return 2 * jnp.sum(power[:, None, None] * metrics, axis=0)
+
+
+def _metric(
+    waveform: Waveform, nodes: Array, weights: Array
+) -> Float[Array, "parameter parameter"]:
+    def without(direction: Array, columns: Array, measure: Array) -> Array:
+        along = (measure * direction) @ columns / ((measure @ direction**2) + 1e-30)
+        return columns - direction[:, None] * along
+
+    density = weights * waveform.amplitude**2
+    # A constant phase, a shift in time and a change of scale cost nothing.
+    phase = without(jnp.ones_like(nodes), jnp.column_stack([nodes, waveform.d_phase]), density)
+    phase = without(phase[:, 0], phase[:, 1:], density)
+    amplitude = without(waveform.amplitude, waveform.d_amplitude, weights)
+    return ((phase.T * density) @ phase + (amplitude.T * weights) @ amplitude) / (
+        density.sum() + 1e-30
+    )

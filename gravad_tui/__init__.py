@@ -1,0 +1,1 @@
+"""The GravAD terminal app."""

@@ -1,0 +1,1 @@
+"""The tabs and dialogs. Each shows state and posts intentions; it computes nothing."""

@@ -1,0 +1,93 @@
+"""Our SNR against PyCBC's matched filter with LAL's IMRPhenomD, from the same strain and curve."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from gravad_engine import run_search
+from gravad_engine.binary import Binary
+from gravad_engine.data import simulation
+from gravad_engine.data.detectors import POSITIONS
+from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.signal.conditioning import condition
+from tests.helpers import MERGER, measure, signal, strains_of
+
+with warnings.catch_warnings(action="ignore"):
+    pytest.importorskip("pycbc", reason="PyCBC is not installed: make install EXTRAS=peers")
+    import lal
+    from pycbc import filter as pycbc_filter
+    from pycbc.types import FrequencySeries, TimeSeries
+    from pycbc.waveform import get_fd_waveform
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # PyCBC's own deprecations
+FINE_RATE = 16384  # Hz; PyCBC's series is sampled this finely, since our time is continuous
+
+
+def pycbc_snr(strain, curve, binary, gps, reach=0.15):
+    """The peak SNR within `reach` seconds of `gps`, and its time."""
+    series = TimeSeries(strain.samples, 1 / strain.sample_rate, epoch=strain.start)
+    series = pycbc_filter.highpass(series, 12, filter_order=16).crop(1, 1)
+    samples, ramp = series.numpy().copy(), np.hanning(2 * int(strain.sample_rate))
+    samples[: len(ramp) // 2] *= ramp[: len(ramp) // 2]
+    samples[-len(ramp) // 2 :] *= ramp[len(ramp) // 2 :]
+    data = TimeSeries(samples, series.delta_t, epoch=series.start_time).to_frequencyseries()
+    length = round(FINE_RATE / 2 / data.delta_f) + 1
+    data.resize(length)
+    template, _ = get_fd_waveform(
+        approximant="IMRPhenomD", **binary._asdict(), f_lower=19, delta_f=data.delta_f
+    )
+    template.resize(length)
+    psd = FrequencySeries(curve.at(np.arange(length) * data.delta_f), data.delta_f)
+    snr = pycbc_filter.matched_filter(template, data, psd, 20, 1024)
+    near = abs(snr.time_slice(gps - reach, gps + reach))
+    peak, index = near.max_loc()
+    return peak, float(near.start_time) + index / FINE_RATE
+
+
+@pytest.mark.parametrize(
+    "binary",
+    [
+        Binary(36, 29),
+        Binary(50, 50, 0.9, -0.9),
+        Binary(6, 5.7, 0.95, 0.95),
+        Binary(25, 2.6, -0.9, 0.3),
+        Binary(22, 3.2, 0.9, -0.5),
+        Binary(240, 150, 0.8, 0.8),
+        Binary(200, 22, -0.5, 0.0),
+    ],
+    ids=str,
+)
+def test_templates_across_the_range_agree_in_simulated_noise(binary):
+    curve = simulation.default_noise_curve()
+    (strain,) = strains_of({"H1": signal(binary, 12, 0.02)}, seed=1)
+    data = condition([strain], {"H1": curve}, MERGER - 1)
+    for template in (binary, binary._replace(spin2z=binary.spin2z * 0.9)):
+        snr, times = measure(data, template)
+        expected, time = pycbc_snr(strain, curve, template, MERGER)
+        assert snr[0] == pytest.approx(expected, rel=2e-3)
+        assert times[0] == pytest.approx(time, abs=3e-4)
+
+
+@pytest.mark.parametrize("event", ["GW150914", "GW151012", "GW151226", "GW170104", "GW190521"])
+def test_a_reported_fit_has_pycbcs_snr_in_real_data(shared, event):
+    result = run_search(event, strain_dir=shared / "strain", detectors="H1,L1")
+    for detector, path in result.provenance["strain_origins"].items():
+        strain = open_strain(path)[0].read()
+        curve = condition([strain], {}, result.gps).noise_curves[0]
+        expected, _ = pycbc_snr(strain, curve, result.binary, result.gps, reach=0.012)
+        assert result.snr[detector] == pytest.approx(expected, rel=2e-3)
+
+
+def test_a_simulated_signal_has_lals_loudness_at_its_distance():
+    template, _ = get_fd_waveform(
+        approximant="IMRPhenomD", mass1=50, mass2=40, distance=440, f_lower=19, delta_f=1 / 32
+    )
+    psd = simulation.default_noise_curve().at(template.sample_frequencies.numpy())
+    expected = pycbc_filter.sigma(template, FrequencySeries(psd, 1 / 32), 20)
+    assert run_search("sim:50_40", noise="none").network_snr == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_detectors_are_where_lal_has_them():
+    for name, position in POSITIONS.items():
+        np.testing.assert_allclose(position, lal.cached_detector_by_prefix[name].location, atol=1)

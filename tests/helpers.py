@@ -1,0 +1,98 @@
+"""Made-up data for tests."""
+
+import h5py
+import numpy as np
+
+from gravad_engine.binary import Binary
+from gravad_engine.data import simulation
+from gravad_engine.data.strain import Strain
+from gravad_engine.jobs.result import Result, TracePoint
+from gravad_engine.signal.conditioning import WINDOW, condition
+from gravad_engine.signal.matched_filter import MatchedFilter
+from gravad_engine.signal.waveform import LANES, parameters_of
+
+MERGER = simulation.MERGER
+HEAVY = Binary(40.0, 30.0)
+
+
+def signal(binary, snr, delay=0.0):
+    """A spectrum with this optimal SNR in the default noise."""
+    frequencies = simulation.FREQUENCIES
+    spectrum = simulation.signal_spectrum(binary, 1.0)
+    weight = (frequencies >= 20) / simulation.default_noise_curve().at(frequencies)
+    norm = np.sqrt(4 * frequencies[1] * np.sum(np.abs(spectrum) ** 2 * weight))
+    return spectrum * snr / norm * np.exp(-2j * np.pi * frequencies * delay)
+
+
+def strains_of(spectra, seed=None):
+    rng, curve = np.random.default_rng(seed), simulation.default_noise_curve()
+    return [
+        simulation.to_strain(
+            name, x + (0 if seed is None else simulation.noise_spectrum(curve, rng))
+        )
+        for name, x in spectra.items()
+    ]
+
+
+def conditioned(spectra, seed=None):
+    """With the true noise curve, and with noise only if there is a seed."""
+    curves = dict.fromkeys(spectra, simulation.default_noise_curve())
+    return condition(strains_of(spectra, seed), curves, MERGER - WINDOW)
+
+
+def measure(data, binary, gps=MERGER):
+    """Each detector's SNR and GPS time for one template."""
+    found = MatchedFilter(data, gps).measure(np.tile(parameters_of(binary), (LANES, 1)))
+    return np.sqrt(np.asarray(found.power)[0]), gps + np.asarray(found.times)[0]
+
+
+def resampled(strain, rate):
+    spectrum = np.fft.rfft(strain.samples)
+    samples = np.fft.irfft(spectrum, round(strain.duration * rate)) * rate / strain.sample_rate
+    return Strain(strain.detector, strain.start, rate, samples, strain.origin)
+
+
+def write_strain(folder, strain, layout="gwpy", name=None):
+    detector = strain.detector
+    path = folder / (
+        name or f"{detector[0]}-{detector}_T-{strain.start:.0f}-{strain.duration:.0f}.hdf5"
+    )
+    with h5py.File(path, "w") as file:
+        if layout == "gwosc":
+            file["meta/Detector"] = detector
+            dataset = file.create_dataset("strain/Strain", data=strain.samples)
+            dataset.attrs.update(Xstart=strain.start, Xspacing=1 / strain.sample_rate)
+        else:
+            dataset = file.create_dataset(f"{detector}:STRAIN", data=strain.samples)
+            dataset.attrs.update(x0=strain.start, dx=1 / strain.sample_rate)
+    return path
+
+
+def made_up_result(**changes):
+    fields = {
+        "id": "abc",
+        "target": "sim:50_40",
+        "method": "newton",
+        "device": "cpu",
+        "gps": MERGER,
+        "snr": {"H1": 3.0, "L1": 4.0},
+        "mass1": 51.0,
+        "mass2": 39.5,
+        "spin1z": 0.0,
+        "spin2z": 0.0,
+        "true_mass1": 50.0,
+        "true_mass2": 40.0,
+        "templates": 500,
+        "stop_reason": "converged",
+        "search_seconds": 0.1,
+        "total_seconds": 0.2,
+        "finished": "2027-01-01T00:00:00.000+00:00",
+        "options": "",
+        "notes": (),
+        "trace": (
+            TracePoint("survey", 450, 4.5, 48.0, 41.0),
+            TracePoint("climb", 500, 5.0, 51.0, 39.5),
+        ),
+        "provenance": {"spins": False},
+    }
+    return Result(**fields | changes)

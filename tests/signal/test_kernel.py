@@ -1,0 +1,46 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from gravad_engine import paths
+from gravad_engine.signal.kernel import Kernel
+
+
+@pytest.fixture
+def traced(tmp_path, monkeypatch):
+    """Runs a new Kernel, as a new process would, and says how often it has had to compile."""
+    monkeypatch.setenv("GRAVAD_CACHE", str(tmp_path / "cache"))
+    traces = []
+
+    def third(x):
+        traces.append(x)
+        return x / 3
+
+    def run():
+        assert np.asarray(Kernel(third)(np.ones(1)))[0] == 1 / 3  # in double precision
+        return len(traces)
+
+    return run
+
+
+def test_a_kernel_on_disk_is_not_compiled_again(traced):
+    assert (traced(), traced()) == (1, 1)
+
+
+def test_a_damaged_kernel_is_compiled_again(traced):
+    traced()
+    (path,) = paths.kernels().iterdir()
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert (traced(), traced()) == (2, 2)
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(traced):
+    paths.cache().write_text("a file where the folder should be")
+    assert (traced(), traced()) == (1, 2)
+
+
+def test_the_users_own_jax_stays_in_single_precision(traced):
+    traced()
+    assert jnp.ones(1).dtype == np.float32
