@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from textual import on, work
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, TabbedContent
 
@@ -22,13 +22,14 @@ from gravad_tui.screens.export import ExportDialog
 from gravad_tui.screens.grid import GridTab
 from gravad_tui.screens.queue import QueueTab
 from gravad_tui.screens.results import ResultsTab
+from gravad_tui.typeahead import TypeaheadApp
 from gravad_tui.widgets.live import LivePanel
 from gravad_tui.widgets.table import Table
 
 POLL_SECONDS = 1 / 20  # the app sets the pace of drawing, and the engine never waits for it
 
 
-class GravadApp(App[None]):
+class GravadApp(TypeaheadApp):
     TITLE = "GravAD"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = None
@@ -101,7 +102,8 @@ class GravadApp(App[None]):
 
     @on(TabbedContent.TabActivated)
     def _focus_table(self, event: TabbedContent.TabActivated) -> None:
-        event.pane.query_one(Table).focus()
+        if event.pane is self._tabs.active_pane and not event.pane.has_focus_within:
+            self.set_focus(event.pane.query_one(Table))
 
     @on(QueueTargets)
     def _queue_targets(self, message: QueueTargets) -> None:
@@ -112,9 +114,8 @@ class GravadApp(App[None]):
         self.worker.cancel(message.number)
 
     def action_show(self, tab: str) -> None:
-        if tab != self._tabs.active:
-            self.set_focus(None)  # or the hidden table's focus would pull its tab back
-            self._tabs.active = tab
+        self._tabs.active = tab
+        self.set_focus(self._tabs.get_pane(tab).query_one(Table))
 
     def action_toggle_help(self) -> None:
         if self.screen.query("HelpPanel"):

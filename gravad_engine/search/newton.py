@@ -13,10 +13,10 @@ from gravad_engine.search.steps import Fit, Step
 from gravad_engine.signal.conditioning import Conditioned, condition
 from gravad_engine.signal.matched_filter import MatchedFilter
 
-MAX_CLIMBS = 16
+MAX_CLIMBS = 12
 WORTH_CLIMBING = 0.6  # of the survey's best squared SNR; a hill's top can be that much higher
 _CANDIDATES = 64  # loudest survey templates among which distinct hills are looked for
-_DISTINCT = 0.95  # overlap under which two of them count as different hills
+_DISTINCT = 0.9  # overlap under which two of them count as different hills
 _NOISELESS = 0.9  # share of the data's power that a template must explain to be polished
 
 

@@ -13,7 +13,7 @@ from gravad_engine.signal.waveform import LANES
 NEGLIGIBLE_GAIN = 0.02
 MAX_STEPS = 30  # for each climber
 _DAMPING = 20.0  # at first; noise then moves a step by about a sixth of the box
-_OPTIMISM = 20.0  # along a ridge, a climber can gain this many times what its next step promises
+_OPTIMISM = 10.0  # along a ridge, a climber can gain this many times what its next step promises
 _CONTENDER = 0.98  # of the best squared SNR: a climber that can get this high goes on
 _SAME_HILL = 0.3  # loss in squared SNR between two climbers, under which the lower one stops
 _SAME_TIME = 0.003  # s

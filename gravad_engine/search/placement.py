@@ -17,7 +17,7 @@ from gravad_engine.signal import bands, waveform
 POINTS = {True: 40_000, False: 6_000}  # with spins, and without
 _NEIGHBOURS = 2000  # on each side in chirp time; templates further off never match
 # Heavy templates are few, and noise raises rival hills among them, so they are laid closer.
-_MINIMAL_MATCH = ((5.0, 10.0, 30.0), (0.88, 0.91, 0.96))  # against chirp mass
+_MINIMAL_MATCH = ((5.0, 10.0, 30.0, 60.0), (0.88, 0.91, 0.96, 0.985))  # against chirp mass
 _FREQUENCIES = np.arange(24.0, 480.0, 2.0)  # Hz; the ratio of two matching templates is smooth
 
 
@@ -58,4 +58,4 @@ def place(spins: bool, count: int, rng: np.random.Generator) -> NDArray[np.float
             uncovered[covers[index]] = False
         else:
             heapq.heappush(queue, (-gain, index))
-    return positions[sorted(chosen)]
+    return positions[sorted(chosen, reverse=True)]

@@ -14,7 +14,7 @@ from gravad_engine.binary import MAX_MASS, MAX_MASS_RATIO, MAX_SPIN, MIN_CHIRP_M
 from gravad_engine.signal.kernel import Kernel
 from gravad_engine.signal.waveform import MAX_ETA
 
-MAX_CHIRP_MASS = 0.99999 * MAX_MASS * 0.25**0.6  # just short of where the box has no width
+MAX_CHIRP_MASS = 0.9998 * 2 * MAX_MASS * 0.25**0.6  # just short of where the box has no width
 _LONGEST, _SHORTEST = MIN_CHIRP_MASS ** (-5 / 3), MAX_CHIRP_MASS ** (-5 / 3)
 _EQUAL = MAX_ETA**-0.6
 # Unequal spins act through m1 - m2, the square root of 1/4 - eta, which is infinitely steep at

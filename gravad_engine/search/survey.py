@@ -71,7 +71,7 @@ def _layout() -> tuple[slice, Array]:
     """The survey's columns of the compressed data, and their Fourier matrix."""
     parts = [band.frequencies for band in bands.layout()]
     columns = slice(*(sum(map(len, parts[:edge])) for edge in (BANDS.start, BANDS.stop)))
-    return columns, peaks.fourier_matrix(np.concatenate(parts[BANDS]))
+    return columns, peaks.fourier_matrix(np.concatenate(parts[BANDS]), peaks.TIMES)
 
 
 @Kernel
@@ -81,7 +81,7 @@ def _basis_series(
     fourier: Array,
 ) -> list[Array]:
     series = peaks.transform(data[:, None] * basis, fourier)
-    return [peaks.as_real_matrix(one) for one in series]
+    return [peaks.as_real_matrix(one.real, one.imag) for one in series]
 
 
 @Kernel

@@ -5,7 +5,7 @@ maximised over a continuous merger time in each detector, within light travel ti
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -86,11 +86,11 @@ class MatchedFilter:
 
 
 @functools.cache
-def _constants() -> tuple[Array, ...]:
+def _constants() -> tuple[Any, ...]:
     frequencies = np.concatenate([band.frequencies for band in bands.layout()])
+    fourier = [peaks.fourier_matrix(frequencies, times) for times in (peaks.TIMES, peaks.ZOOM)]
     lane_nodes = np.tile(bands.NODES, (LANES, 1))
-    matrices = bands.interpolation(frequencies), peaks.fourier_matrix(frequencies)
-    return tuple(on_device((frequencies, *matrices, lane_nodes)))
+    return tuple(on_device((frequencies, bands.interpolation(frequencies), fourier, lane_nodes)))
 
 
 def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane detector frequency"]:
@@ -104,11 +104,11 @@ def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane d
 
 @Kernel
 def _locate_and_measure(
-    waveform: Waveform, grid: Grid, fourier: Array, *, reaches: tuple[float, ...]
+    waveform: Waveform, grid: Grid, fourier: list[Array], *, reaches: tuple[float, ...]
 ) -> Measurement:
     terms = _terms(waveform.amplitude, waveform.phase, grid)
-    times, _ = peaks.locate(peaks.power_of(peaks.transform(terms, fourier)), reaches)
-    times = peaks.zoom(terms, grid.frequencies, times)
+    times, _ = peaks.locate(peaks.power_of(peaks.transform(terms, fourier[0])), reaches)
+    times = peaks.zoom(terms, grid.frequencies, times, fourier[1])
     return _measure_near(waveform, grid, times, reaches=reaches)
 
 

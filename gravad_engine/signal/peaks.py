@@ -5,19 +5,22 @@ so a detector's complex SNR is z(t) = sum of terms exp(2 pi i f t), as in PyCBC.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Complex, Float
+from numpy.typing import NDArray
 
 from gravad_engine.signal.conditioning import WINDOW
-from gravad_engine.signal.kernel import Kernel
+from gravad_engine.signal.kernel import on_device
 
 SERIES_RATE = 1024  # Hz; enough to tell peaks apart, and `refine` finds their tops
 _HALF = int(WINDOW * SERIES_RATE)
 TIMES = np.arange(-_HALF, _HALF + 1) / SERIES_RATE
-_ZOOM = np.arange(-8, 9) / (6 * SERIES_RATE)  # s
+ZOOM = np.arange(-8, 9) / (6 * SERIES_RATE)  # s around a sample
 
 
 def phasor(angle: Array) -> Array:
@@ -34,15 +37,17 @@ def phasor(angle: Array) -> Array:
     return jax.lax.complex(cos, sin)
 
 
-@Kernel
-def fourier_matrix(frequencies: Float[Array, " frequency"]) -> Array:
-    """exp(2 pi i f t) over `TIMES`, for `transform`."""
-    return as_real_matrix(phasor(2 * np.pi * frequencies[:, None] * TIMES).astype(jnp.complex64))
+def fourier_matrix(frequencies: NDArray[np.float64], times: NDArray[np.float64]) -> Array:
+    """exp(2 pi i f t) on the device, for `transform`."""
+    turns = np.outer(frequencies, times)
+    angle = (2 * np.pi * (turns - turns.round())).astype(np.float32)
+    matrix: Array = on_device(as_real_matrix(np.cos(angle), np.sin(angle), np.block))
+    return matrix
 
 
-def as_real_matrix(matrix: Complex[Array, "row column"]) -> Array:
+def as_real_matrix(real: Any, imaginary: Any, block: Callable[..., Any] = jnp.block) -> Any:
     """XLA multiplies real matrices three times as fast as complex ones."""
-    return jnp.block([[matrix.real, matrix.imag], [-matrix.imag, matrix.real]])
+    return block([[real, imaginary], [-imaginary, real]])
 
 
 def transform(rows: Complex[Array, "... row"], real_matrix: Array) -> Complex[Array, "... column"]:
@@ -72,12 +77,11 @@ def zoom(
     terms: Complex[Array, "lane detector frequency"],
     frequencies: Float[Array, " frequency"],
     times: Float[Array, "lane detector"],
+    fourier: Array,
 ) -> Float[Array, "lane detector"]:
     """The highest point close to each time. A light binary's peak has wiggles between samples."""
-    omega = 2 * np.pi * frequencies
-    offsets = phasor(omega[:, None] * _ZOOM).astype(jnp.complex64)
-    series = transform(terms * phasor(omega * times[..., None]), as_real_matrix(offsets))
-    return times + jnp.asarray(_ZOOM)[_argmax(power_of(series))]
+    series = transform(terms * phasor(2 * np.pi * frequencies * times[..., None]), fourier)
+    return times + jnp.asarray(ZOOM)[_argmax(power_of(series))]
 
 
 def refine(

@@ -11,7 +11,7 @@ from gravad_engine.jobs.worker import Job
 from gravad_tui.widgets.picker import MARK, Picker
 from gravad_tui.widgets.table import Table
 
-_CAPTION = "Simulated signals by their two masses. Cells show the latest error in total mass"
+_CAPTION = "Simulated signals by their two masses, with the error in predicted total mass"
 _STATE_WORDS = {"waiting": "wait", "running": "run", "failed": "failed"}
 _STYLES = ((2.0, "green"), (5.0, "yellow"), (float("inf"), "red"))  # by error in percent
 

@@ -15,7 +15,7 @@ class ResultsTab(TabPane):
     def compose(self) -> ComposeResult:
         self._shown: dict[str | None, Result] = {}
         self._table = Table(cursor_type="row", fixed_columns=1)
-        self._table.set_columns(display.RESULT_COLUMNS)
+        self._table.set_columns(display.RESULT_COLUMNS[:-1])  # chi_eff is in the line below
         self._detail = Label(markup=False)
         self._caption = Label(_EMPTY, classes="caption")
         yield from (self._table, self._caption, self._detail)
@@ -25,7 +25,7 @@ class ResultsTab(TabPane):
         for result in results[-MAX_ROWS:]:
             if self._shown.get(result.id) is not result:
                 self._shown[result.id] = result
-                self._table.put_row(result.id, row_of(display.result_cells(result)))
+                self._table.put_row(result.id, row_of(display.result_cells(result)[:-1]))
         if results:
             hidden = len(results) - len(self._shown)
             self._caption.update(display.RESULT_CAPTION + (f"; {hidden} older" if hidden else ""))

@@ -12,7 +12,7 @@ from gravad_engine.jobs.result import TracePoint
 from gravad_engine.jobs.worker import Job
 
 _WELCOME = "Press r to search the target under the cursor, and watch its SNR climb here."
-_COMPILING = "Loading the kernels. On a new machine they are compiled first, in about 20 s."
+_COMPILING = "Loading kernels. A new machine compiles them first, in about 20 s."
 
 
 class LivePanel(Horizontal):

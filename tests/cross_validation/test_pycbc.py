@@ -1,9 +1,12 @@
 """Our SNR against PyCBC's matched filter with LAL's IMRPhenomD, from the same strain and curve."""
 
 import warnings
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal.windows import tukey
 
 from gravad_engine import run_search
 from gravad_engine.binary import Binary
@@ -24,14 +27,13 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # PyCBC's own deprecations
 FINE_RATE = 16384  # Hz; PyCBC's series is sampled this finely, since our time is continuous
 
 
-def pycbc_snr(strain, curve, binary, gps, reach=0.15):
+def as_pycbc(strain):
+    return TimeSeries(strain.samples, 1 / strain.sample_rate, epoch=strain.start)
+
+
+def pycbc_snr(series, curve, binary, gps, reach=0.15):
     """The peak SNR within `reach` seconds of `gps`, and its time."""
-    series = TimeSeries(strain.samples, 1 / strain.sample_rate, epoch=strain.start)
-    series = pycbc_filter.highpass(series, 12, filter_order=16).crop(1, 1)
-    samples, ramp = series.numpy().copy(), np.hanning(2 * int(strain.sample_rate))
-    samples[: len(ramp) // 2] *= ramp[: len(ramp) // 2]
-    samples[-len(ramp) // 2 :] *= ramp[len(ramp) // 2 :]
-    data = TimeSeries(samples, series.delta_t, epoch=series.start_time).to_frequencyseries()
+    data = series.to_frequencyseries()
     length = round(FINE_RATE / 2 / data.delta_f) + 1
     data.resize(length)
     template, _ = get_fd_waveform(
@@ -61,10 +63,13 @@ def pycbc_snr(strain, curve, binary, gps, reach=0.15):
 def test_templates_across_the_range_agree_in_simulated_noise(binary):
     curve = simulation.default_noise_curve()
     (strain,) = strains_of({"H1": signal(binary, 12, 0.02)}, seed=1)
+    # With quiet ends, our taper changes nothing, and both sides filter the very same samples.
+    fade = np.pad(tukey(30 * simulation.SAMPLE_RATE, 0.1), simulation.SAMPLE_RATE)
+    strain = replace(strain, samples=strain.samples * fade)
     data = condition([strain], {"H1": curve}, MERGER - 1)
     for template in (binary, binary._replace(spin2z=binary.spin2z * 0.9)):
         snr, times = measure(data, template)
-        expected, time = pycbc_snr(strain, curve, template, MERGER)
+        expected, time = pycbc_snr(as_pycbc(strain), curve, template, MERGER)
         assert snr[0] == pytest.approx(expected, rel=2e-3)
         assert times[0] == pytest.approx(time, abs=3e-4)
 
@@ -73,9 +78,10 @@ def test_templates_across_the_range_agree_in_simulated_noise(binary):
 def test_a_reported_fit_has_pycbcs_snr_in_real_data(shared, event):
     result = run_search(event, strain_dir=shared / "strain", detectors="H1,L1")
     for detector, path in result.provenance["strain_origins"].items():
-        strain = open_strain(path)[0].read()
+        strain = open_strain(Path(path))[0].read()
         curve = condition([strain], {}, result.gps).noise_curves[0]
-        expected, _ = pycbc_snr(strain, curve, result.binary, result.gps, reach=0.012)
+        series = pycbc_filter.highpass(as_pycbc(strain), 15).crop(2, 2)  # as PyCBC's tutorials do
+        expected, _ = pycbc_snr(series, curve, result.binary, result.gps, reach=0.012)
         assert result.snr[detector] == pytest.approx(expected, rel=2e-3)
 
 

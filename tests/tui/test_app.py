@@ -3,6 +3,7 @@ import csv
 import threading
 
 import pytest
+from textual.events import Key
 from textual.widgets import Input, Label, Sparkline, Static
 
 from gravad_engine.jobs import store, worker
@@ -14,13 +15,13 @@ from gravad_tui.widgets.table import Table
 from tests.helpers import made_up_result
 
 
-def drive(script):
+def drive(script, stored=0):
     async def session():
         app = GravadApp(worker.Worker(Settings()))
         app.worker.start()
         try:
             async with app.run_test(size=(80, 24)) as pilot:
-                await app.workers.wait_for_complete()
+                await until(pilot, lambda: len(app.results) == stored)
                 await script(app, pilot)
         finally:
             assert app.worker.stop(timeout=60)
@@ -32,6 +33,14 @@ async def until(pilot, condition):
     async with asyncio.timeout(180):  # the first search compiles
         while not condition():
             await pilot.pause(0.02)
+
+
+async def press(pilot, *keys):
+    """All at once, as keys arrive over a slow link."""
+    for key in keys:
+        pilot.app.post_message(Key(key, {"space": " ", "slash": "/"}.get(key)))
+    await pilot.pause()
+    await pilot.app.keys_handled()
 
 
 def cells(app, tab):
@@ -61,19 +70,19 @@ def held(monkeypatch):
 
 def test_a_grid_cell_is_searched_shown_and_exported(tmp_path):
     async def script(app, pilot):
-        await pilot.press("2", "j", "j", "j", "l", "l", "r")
+        await press(pilot, "2", "j", "j", "j", "l", "l", "r")
         await until(pilot, lambda: app.results)
         (result,) = store.read_all().results
         assert result.target == "sim:50_40"
         assert app.query_one(Sparkline).data == [point.network_snr for point in result.trace]
         assert f"{result.templates:,}" in live(app)
         assert cells(app, "grid")[3][2] == f"{100 * (result.total_mass / 90 - 1):+.1f}%"
-        await pilot.press("4")
+        await press(pilot, "4")
         assert cells(app, "results")[0][2] == f"{result.mass1:.1f}/50.0"
         assert "detector frame" in str(app.query_one("#results .caption", Label).content)
-        await pilot.press("e")
+        await press(pilot, "e")
         app.screen.query_one(Input).value = str(tmp_path / "out.csv")
-        await pilot.press("enter")
+        await press(pilot, "enter")
         (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
         assert float(row["mass1"]) == result.mass1
 
@@ -82,10 +91,10 @@ def test_a_grid_cell_is_searched_shown_and_exported(tmp_path):
 
 def test_the_panel_is_live_and_a_running_job_can_be_cancelled(held):
     async def script(app, pilot):
-        await pilot.press("r")
+        await press(pilot, "r")
         await until(pilot, lambda: "7.50" in live(app))
         assert "256" in live(app)
-        await pilot.press("3", "x")
+        await press(pilot, "3", "x")
         await until(pilot, lambda: cells(app, "queue")[0][1] == "cancelled")
         assert not app.results
 
@@ -95,7 +104,7 @@ def test_the_panel_is_live_and_a_running_job_can_be_cancelled(held):
 def test_a_crash_is_a_row_and_the_batch_goes_on(held):
     async def script(app, pilot):
         held.set()
-        await pilot.press("a", "r")
+        await press(pilot, "a", "r")
         await until(pilot, lambda: len(app.results) == 80)
         assert cells(app, "queue")[1] == ["sim:20_30", "failed", "MemoryError: [bold]out of memory"]
 
@@ -104,14 +113,14 @@ def test_a_crash_is_a_row_and_the_batch_goes_on(held):
 
 def test_marks_survive_the_filter_and_failures_give_their_reason():
     async def script(app, pilot):
-        await pilot.press("1", "space", "slash", *"170817", "enter", "space", "r")
+        await press(pilot, "1", "space", "slash", *"170817", "enter", "space", "r")
         assert [row[0] for row in cells(app, "events")] == ["GW170817"]
         await until(pilot, lambda: "outside GravAD's range" in live(app))
         assert [row[:2] for row in cells(app, "queue")] == [
             ["GW150914", "failed"],
             ["GW170817", "failed"],
         ]
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until(pilot, lambda: len(cells(app, "events")) == 391)
 
     drive(script)
@@ -119,16 +128,16 @@ def test_marks_survive_the_filter_and_failures_give_their_reason():
 
 def test_export_asks_before_it_overwrites_and_survives_a_bad_path(tmp_path):
     async def script(app, pilot):
-        await pilot.press("e")
+        await press(pilot, "e")
         for path, message in ((tmp_path / "no" / "x", "cannot be written"), (kept, "exists")):
             app.screen.query_one(Input).value = str(path)
-            await pilot.press("enter")
+            await press(pilot, "enter")
             assert message in str(app.screen.query_one(Label).content)
         assert kept.read_text() == "mine"
-        await pilot.press("enter")
+        await press(pilot, "enter")
         assert "sim:50_40" in kept.read_text()
 
     kept = tmp_path / "kept.csv"
     kept.write_text("mine")
     store.save(made_up_result())
-    drive(script)
+    drive(script, stored=1)

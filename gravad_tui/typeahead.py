@@ -1,0 +1,48 @@
+"""Keys that arrive together act in the order typed."""
+
+import asyncio
+import contextlib
+
+from textual import events, work
+from textual.app import App
+
+_ROUNDS = 3  # a key, the action it is bound to, and what that action posts
+_PATIENCE = 0.5  # s; a widget that is being removed never answers
+
+
+class TypeaheadApp(App[None]):
+    """Over a slow link, `2`, `a` and `r` arrive in one packet.
+
+    Textual would hand all three to the widget that had the focus before `2` changed the tab. So
+    each key waits here until the one before it has had its effect.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._typed: asyncio.Queue[events.Key] = asyncio.Queue()
+        self._released: events.Key | None = None
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and event is not self._released:
+            self._typed.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    async def keys_handled(self) -> None:
+        await self._typed.join()
+
+    @work(group="keys")
+    async def on_ready(self) -> None:
+        while True:
+            self._released = await self._typed.get()
+            self.post_message(self._released)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._settle(), _PATIENCE)
+            self._typed.task_done()
+
+    async def _settle(self) -> None:
+        for _ in range(_ROUNDS):
+            for node in (self.focused or self.screen).ancestors_with_self:
+                reached = asyncio.Event()
+                if node.call_later(reached.set):
+                    await reached.wait()
