@@ -24,6 +24,7 @@ lint: $(VENV)/.with-lint
 
 accuracy: $(VENV)/.with-peers
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
+	$(BIN)/python -m benchmarks.quick $(DATA) $(ARGS)
 
 bench: $(VENV)/.with-peers
 	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)

@@ -1,16 +1,13 @@
 """The share of the best attainable SNR that the search reaches, and its masses without noise."""
 
-import itertools
 import os
 import tempfile
 from pathlib import Path
 
 import click
-import numpy as np
 
 from benchmarks import brute_force, population
-from gravad_engine.data import simulation
-from gravad_engine.data.noise_curve import read_noise_curve
+from benchmarks.table import HEADING, summarise, summarise_by_chirp_mass
 from gravad_engine.jobs.runner import run
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import GRID, expand
@@ -25,21 +22,16 @@ CHIRP_MASS_BANDS = (5, 10, 20, 50, 220)
 @click.option("--injections", default=200, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 def main(folder: Path, injections: int, seed: int) -> None:
-    print(f"{'':24} count   mean  worst  at 99%  templates")
+    print(HEADING)
     events = []
     for case in population.real_events(folder):
         events.append(_share(case))
-        _summarise(case.name, events[-1:])
-    _summarise("events", events)
+        summarise(case.name, events[-1:])
+    summarise("events", events)
 
-    modern = read_noise_curve(folder / "psd" / "aLIGO_O4_high_asd.txt", asd=True)
-    curves = simulation.default_noise_curve(), modern
-    cases = (population.injection(seed, index, curves[index % 2]) for index in range(injections))
+    cases = population.injections(folder, seed, injections)
     shares = [(case.known.chirp_mass, _share(case)) for case in cases]
-    for low, high in itertools.pairwise(CHIRP_MASS_BANDS):
-        if band := [share for chirp_mass, share in shares if low <= chirp_mass < high]:
-            _summarise(f"chirp mass {low} to {high}", band)
-    _summarise("injections", [share for _, share in shares])
+    summarise_by_chirp_mass(shares, CHIRP_MASS_BANDS)
     _noiseless_grid()
 
 
@@ -48,12 +40,6 @@ def _share(case: population.Case) -> tuple[float, int]:
     *_, last = newton.search(data, case.gps, spins=True)
     best = brute_force.best_snr(MatchedFilter(data, case.gps), case.known)
     return min(last.fit.network_snr / best, 1.0), last.templates  # a win never offsets a miss
-
-
-def _summarise(name: str, rows: list[tuple[float, int]]) -> None:
-    shares, templates = np.array(rows).T
-    figures = f"{shares.mean():7.2%}{shares.min():8.2%}{np.mean(shares >= 0.99):8.1%}"
-    print(f"{name:24}{len(rows):5} {figures}{templates.mean():10.0f}", flush=True)
 
 
 def _noiseless_grid() -> None:

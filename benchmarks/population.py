@@ -9,12 +9,18 @@ import lal
 import numpy as np
 from pycbc.waveform import get_fd_waveform
 
-from gravad_engine.binary import MAX_MASS_RATIO, MAX_SPIN, MIN_CHIRP_MASS, Binary
+from gravad_engine.binary import (
+    MAX_MASS,
+    MAX_MASS_RATIO,
+    MAX_SPIN,
+    MIN_CHIRP_MASS,
+    MIN_MASS,
+    Binary,
+)
 from gravad_engine.data import simulation
 from gravad_engine.data.hdf5 import open_strain
 from gravad_engine.data.noise_curve import NoiseCurve, read_noise_curve
 from gravad_engine.data.strain import Strain
-from gravad_engine.search.space import MAX_CHIRP_MASS
 from gravad_engine.signal.conditioning import WINDOW, Conditioned, condition, smooth_step
 
 
@@ -43,10 +49,19 @@ def real_events(folder: Path) -> Iterator[Case]:
         yield Case(name, float(row["gps"]), strains, curves, known)
 
 
-def injection(seed: int, index: int, curve: NoiseCurve) -> Case:
+def injections(
+    folder: Path, seed: int, count: int, masses: tuple[float, float] = (MIN_MASS, MAX_MASS)
+) -> Iterator[Case]:
+    """In GW150914's noise and in the design noise of the fourth observing run, by turns."""
+    modern = read_noise_curve(folder / "psd" / "aLIGO_O4_high_asd.txt", asd=True)
+    curves = simulation.default_noise_curve(), modern
+    return (injection(seed, index, curves[index % 2], masses) for index in range(count))
+
+
+def injection(seed: int, index: int, curve: NoiseCurve, masses: tuple[float, float]) -> Case:
     """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky, at a network SNR of 10 to 30."""
     rng = np.random.default_rng([seed, index])
-    binary = _draw_binary(rng)
+    binary = _draw_binary(rng, *masses)
     frequencies = simulation.FREQUENCIES
     plus, cross = (
         np.asarray(polarisation)[: len(frequencies)]
@@ -80,12 +95,13 @@ def injection(seed: int, index: int, curve: NoiseCurve) -> Case:
     return Case(f"injection {index}", simulation.MERGER, strains, {}, binary)
 
 
-def _draw_binary(rng: np.random.Generator) -> Binary:
+def _draw_binary(rng: np.random.Generator, lightest: float, heaviest: float) -> Binary:
     """Log-uniform in chirp mass, uniform in mass ratio and spins, inside the searched range."""
-    chirp_mass = np.exp(rng.uniform(np.log(MIN_CHIRP_MASS), np.log(MAX_CHIRP_MASS)))
+    low = max(MIN_CHIRP_MASS, Binary(lightest, lightest).chirp_mass)
+    chirp_mass = np.exp(rng.uniform(np.log(low), np.log(Binary(heaviest, heaviest).chirp_mass)))
     while True:
         ratio = rng.uniform(1, MAX_MASS_RATIO)
         spins = rng.uniform(-MAX_SPIN, MAX_SPIN, 2)
         binary = Binary.from_chirp_mass(chirp_mass, ratio / (1 + ratio) ** 2, *spins)
-        if not binary.why_out_of_range():
+        if lightest <= binary.mass2 and binary.mass1 <= heaviest:
             return binary

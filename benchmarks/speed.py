@@ -15,12 +15,9 @@ from benchmarks import brute_force, population, pycbc_live
 from gravad_engine.jobs.runner import run
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.signal.matched_filter import MatchedFilter
-from gravad_engine.signal.waveform import LANES, parameters_of
+from gravad_engine.signal.waveform import parameters_of
+from gravad_engine.studies.experiments import PAPER_EVENTS
 
-PAPER_EVENTS = (
-    *("GW150914", "GW151012", "GW151226", "GW170104", "GW170729"),
-    *("GW170809", "GW170814", "GW170818", "GW170823"),
-)
 REPEATS = 5  # of GravAD's search, of which the median counts
 
 
@@ -45,7 +42,7 @@ def _race(case: population.Case) -> list[float]:
     settings = Settings(strain=tuple(case.strains), psd=case.noise_curves, cache=False)
     ours = [run(case.name, settings) for _ in range(1 + REPEATS)][1:]
     scorer = MatchedFilter(case.conditioned(), case.gps)
-    peaks = np.asarray(scorer.measure(np.tile(parameters_of(case.known), (LANES, 1))).times[0])
+    peaks = np.asarray(scorer.measure(parameters_of(case.known)[None]).times[0])
     theirs, seconds, templates = pycbc_live.optimise(scorer.data, case.gps + peaks, case.known)
     snr = brute_force.score(scorer, np.array([parameters_of(ours[0].binary), theirs]))
     our_seconds = float(np.median([result.search_seconds for result in ours]))

@@ -32,10 +32,17 @@ def run_search(
     strain_dir: PathLike | None = None,
     psd_dir: PathLike | None = None,
     method: str = Settings.method,
+    effort: str = Settings.effort,
     spins: bool | None = None,
     noise: str = Settings.noise,
     distance: float = Settings.distance,
     seed: int = Settings.seed,
+    cutoff: int | None = Settings.cutoff,
+    learning_rate: float = Settings.learning_rate,
+    temperature: float = Settings.temperature,
+    annealing_rate: float = Settings.annealing_rate,
+    start: tuple[float, float] = Settings.start,
+    max_steps: int = Settings.max_steps,
     cache: bool = True,
     progress: Callable[[Progress], None] = lambda _: None,
 ) -> Result:
@@ -49,6 +56,7 @@ def run_search(
     strain_dir = strain_dir or os.environ.get("GRAVAD_STRAIN_DIR")
     settings = Settings(
         method=method,
+        effort=effort,
         spins=spins,
         detectors=parse_detectors(detectors if isinstance(detectors, str) else ",".join(detectors)),
         strain=_strains(strain),
@@ -60,6 +68,12 @@ def run_search(
         noise=noise,
         distance=distance,
         seed=int(seed),
+        cutoff=None if cutoff is None else int(cutoff),
+        learning_rate=learning_rate,
+        temperature=temperature,
+        annealing_rate=annealing_rate,
+        start=start,
+        max_steps=int(max_steps),
         cache=cache,
     )
     return run(target, settings, progress)

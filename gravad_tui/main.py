@@ -11,7 +11,7 @@ from gravad_engine.jobs.worker import Worker
 
 @click.command(context_settings=output.CONTEXT)
 @click.version_option(package_name="gravad")
-@options.search_options
+@options.settings_options()
 def gravad_tui(settings: Settings) -> int:
     """Browse events and simulated signals, and search them. The options apply to every search."""
     if not sys.stdin.isatty():

@@ -9,7 +9,7 @@ from gravad_engine.data.strain import Strain
 from gravad_engine.jobs.result import Result, TracePoint
 from gravad_engine.signal.conditioning import WINDOW, condition
 from gravad_engine.signal.matched_filter import MatchedFilter
-from gravad_engine.signal.waveform import LANES, parameters_of
+from gravad_engine.signal.waveform import parameters_of
 
 MERGER = simulation.MERGER
 HEAVY = Binary(40.0, 30.0)
@@ -42,7 +42,7 @@ def conditioned(spectra, seed=None):
 
 def measure(data, binary, gps=MERGER):
     """Each detector's SNR and GPS time for one template."""
-    found = MatchedFilter(data, gps).measure(np.tile(parameters_of(binary), (LANES, 1)))
+    found = MatchedFilter(data, gps).measure(parameters_of(binary)[None])
     return np.sqrt(np.asarray(found.power)[0]), gps + np.asarray(found.times)[0]
 
 

@@ -2,12 +2,19 @@
 
 import click
 
-from gravad_engine.cli import listings, output
+from gravad_engine.cli import figures, listings, output
 from gravad_engine.cli.search import search
 
 
 @click.group(
-    commands=[search, listings.results, listings.events, listings.info],
+    commands=[
+        search,
+        listings.results,
+        listings.events,
+        listings.info,
+        figures.plot,
+        figures.study,
+    ],
     context_settings=output.CONTEXT,
 )
 @click.version_option(package_name="gravad")

@@ -9,7 +9,8 @@ import click
 
 from gravad_engine.data.detectors import parse_detectors
 from gravad_engine.errors import GravadError
-from gravad_engine.jobs.settings import METHODS, NOISES, Settings
+from gravad_engine.jobs.settings import NOISES, Settings
+from gravad_engine.search.method import EFFORTS, METHODS
 
 Command = Callable[..., Any]
 
@@ -23,106 +24,158 @@ class _Path(click.ParamType[Path]):
         return Path(value).expanduser().absolute()
 
 
+PATH = _Path()
+
+
 def _curves(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
     curves: dict[str, Path] = {}
     for value in values:
         detector, _equals, path = value.partition("=")
         if not path or detector.upper() in curves:
             raise click.BadParameter(f"give it once for each detector, as --{option.name} H1=FILE")
-        curves[detector.upper()] = _Path()(path)
+        curves[detector.upper()] = PATH(path)
     return curves
 
 
-def _writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
     """Refuse now, and not after an hour of searching."""
     if path and (path.is_dir() or not path.parent.is_dir()):
         raise click.BadParameter(f"{path} is not a file in a folder that exists")
     return path
 
 
-_SEARCH_OPTIONS = (
-    click.option(
-        "--method", type=click.Choice(METHODS), default=Settings.method, help="How to search."
-    ),
-    click.option(
-        "--spins/--no-spins",
-        default=None,
-        help="Fit aligned spins.  [default: on for real data, off for sim:]",
-    ),
-    click.option(
-        "--detectors",
-        metavar="H1,L1",
-        callback=lambda _, __, text: parse_detectors(text or ""),
-        help="Which to use.  [default: all that have data; H1 for sim:]",
-    ),
-    click.option(
-        "--strain",
-        type=_Path(),
-        metavar="FILE",
-        multiple=True,
-        help="An HDF5 strain file; repeat it for each detector.",
-    ),
-    click.option(
-        "--strain-dir",
-        type=_Path(),
-        metavar="DIR",
-        envvar="GRAVAD_STRAIN_DIR",
-        show_envvar=True,
-        help="A folder tree of files named H-H1_TAG-GPS-SECONDS.hdf5.",
-    ),
-    click.option(
-        "--gps",
-        type=float,
-        metavar="T",
-        help="Look within 0.15 s of T.  [default: the event's time; for files, all of the data]",
-    ),
-    click.option(
-        "--psd",
-        metavar="H1=FILE",
-        multiple=True,
-        callback=_curves,
-        help="A noise curve: frequency and PSD.  [default: estimated from the data]",
-    ),
-    click.option(
-        "--asd", metavar="H1=FILE", multiple=True, callback=_curves, help="The same, as an ASD."
-    ),
-    click.option(
-        "--psd-dir",
-        type=_Path(),
-        metavar="DIR",
-        help="Noise curves for many events, named EVENT_PSD_H1.txt or .txt.gz.",
-    ),
-    click.option(
-        "--noise", type=click.Choice(NOISES), default=Settings.noise, help="Noise for sim:."
-    ),
-    click.option("--distance", metavar="MPC", default=Settings.distance, help="Distance for sim:."),
-    click.option("--seed", metavar="N", default=Settings.seed, help="Seed for simulated noise."),
-    click.option("--no-cache", is_flag=True, help="Search again even if the result is stored."),
+def _cutoff(_: click.Context, __: click.Parameter, text: str) -> int | None:
+    return None if text.lower() == "none" else click.INT(text)
+
+
+def _masses(_: click.Context, __: click.Parameter, text: str) -> tuple[float, ...]:
+    return tuple(map(click.FLOAT, text.split(",")))
+
+
+def _option(name: str, help: str, **details: Any) -> tuple[str, Callable[[Command], Command]]:
+    """The option for the setting `name`, with that setting's default."""
+    if not details.get("multiple"):
+        details.setdefault("default", getattr(Settings, name))
+    flag = details.pop("flag", f"--{name.replace('_', '-')}")
+    return name, click.option(flag, name, help=help, **details)
+
+
+_OPTIONS = dict(
+    [
+        _option("method", "newton, or one of the paper's.", type=click.Choice(METHODS)),
+        _option(
+            "effort",
+            "For newton. quick uses a handful of templates, for masses of 11 and up.",
+            type=click.Choice(EFFORTS),
+        ),
+        _option(
+            "spins",
+            "Fit aligned spins.  [default: on for newton on real data]",
+            flag="--spins/--no-spins",
+        ),
+        _option(
+            "detectors",
+            "Which to use.  [default: all that have data; H1 for sim:]",
+            metavar="H1,L1",
+            default=None,
+            callback=lambda _, __, text: parse_detectors(text or ""),
+        ),
+        _option(
+            "strain",
+            "An HDF5 strain file; repeat it for each detector.",
+            type=PATH,
+            metavar="FILE",
+            multiple=True,
+        ),
+        _option(
+            "strain_dir",
+            "A folder tree of files named H-H1_TAG-GPS-SECONDS.hdf5.",
+            type=PATH,
+            metavar="DIR",
+            envvar="GRAVAD_STRAIN_DIR",
+            show_envvar=True,
+        ),
+        _option(
+            "gps",
+            "Look within 0.15 s of T.  [default: the event's time; for files, all of the data]",
+            type=float,
+            metavar="T",
+        ),
+        _option(
+            "psd",
+            "A noise curve: frequency and PSD.  [default: estimated from the data]",
+            metavar="H1=FILE",
+            multiple=True,
+            callback=_curves,
+        ),
+        _option("asd", "The same, as an ASD.", metavar="H1=FILE", multiple=True, callback=_curves),
+        _option(
+            "psd_dir",
+            "Noise curves for many events, named EVENT_PSD_H1.txt or .txt.gz.",
+            type=PATH,
+            metavar="DIR",
+        ),
+        _option("noise", "Noise for sim:.", type=click.Choice(NOISES)),
+        _option("distance", "Distance for sim:.", metavar="MPC"),
+        _option("seed", "For annealing and simulated noise.", metavar="N"),
+        _option(
+            "cutoff",
+            "The paper's methods stop once more than N steps have passed since the best.",
+            metavar="N|none",
+            default=str(Settings.cutoff),
+            callback=_cutoff,
+        ),
+        _option("learning_rate", "Their learning rate.", metavar="X"),
+        _option("temperature", "Their first temperature, in solar masses.", metavar="X"),
+        _option("annealing_rate", "What the temperature is multiplied by each step.", metavar="X"),
+        _option(
+            "start",
+            "Their first masses.",
+            metavar="M1,M2",
+            default="{:g},{:g}".format(*Settings.start),
+            callback=_masses,
+        ),
+        _option("max_steps", "Their step limit.", metavar="N"),
+        _option(
+            "cache",
+            "Search again even if the result is stored.",
+            flag="--no-cache",
+            is_flag=True,
+            default=False,
+            callback=lambda _, __, no_cache: not no_cache,
+        ),
+    ]
 )
 
 
-def search_options(command: Command) -> Command:
-    """Add the search options, and hand them to the command as one `settings` argument."""
+def settings_options(*names: str) -> Callable[[Command], Command]:
+    """Add these search options, or all, and hand them to the command as one `settings` argument."""
+    chosen = names or tuple(_OPTIONS)
 
-    @functools.wraps(command)
-    def with_settings(no_cache: bool, **given: Any) -> Any:
-        chosen = {name: given.pop(name) for name in given.keys() & Settings.__match_args__}
-        try:
-            settings = Settings(**chosen, cache=not no_cache)
-        except GravadError as error:
-            raise click.UsageError(str(error)) from None
-        return command(settings=settings, **given)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_settings(**given: Any) -> Any:
+            try:
+                settings = Settings(**{name: given.pop(name) for name in chosen})
+            except GravadError as error:
+                raise click.UsageError(str(error)) from None
+            return command(settings=settings, **given)
 
-    return functools.reduce(lambda done, add: add(done), reversed(_SEARCH_OPTIONS), with_settings)
+        decorated: Command = with_settings
+        for name in reversed(chosen):
+            decorated = _OPTIONS[name](decorated)
+        return decorated
+
+    return decorate
 
 
 def output_options(command: Command) -> Command:
     command = click.option(
         "--csv",
         "csv_path",
-        type=_Path(),
+        type=PATH,
         metavar="FILE",
-        callback=_writable,
+        callback=writable,
         help="Also write the rows to this file.",
     )(command)
     return click.option("--json", "as_json", is_flag=True, help="Print one object a line.")(command)

@@ -16,7 +16,7 @@ from gravad_engine.jobs.target import expand
 
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
-@options.search_options
+@options.settings_options()
 @options.output_options
 def search(
     targets: tuple[str, ...], settings: Settings, as_json: bool, csv_path: Path | None
@@ -34,7 +34,9 @@ def search(
     try:
         for number, name in enumerate(names, 1):
             try:
-                result = _run(name, settings, f"[{number}/{len(names)}] {name or 'strain'}")
+                result = run_with_status(
+                    name, settings, f"[{number}/{len(names)}] {name or 'strain'}"
+                )
             except GravadError as error:
                 output.say(str(error))
                 status = 1
@@ -59,6 +61,6 @@ def print_results(results: list[Result]) -> None:
     output.print_table(display.RESULT_COLUMNS, rows, display.RESULT_CAPTION)
 
 
-def _run(name: str | None, settings: Settings, heading: str) -> Result:
+def run_with_status(name: str | None, settings: Settings, heading: str) -> Result:
     with output.status_line() as show:
         return run(name, settings, lambda progress: show(f"{heading}: {progress.describe()}"))

@@ -1,4 +1,4 @@
-"""Rows as CSV."""
+"""Writing the files that users ask for."""
 
 import csv
 import io
@@ -35,7 +35,10 @@ def write_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], path: P
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    content = text.getvalue().encode(errors="backslashreplace")
+    write_file(text.getvalue().encode(errors="backslashreplace"), path)
+
+
+def write_file(content: bytes, path: Path) -> None:
     try:
         if path.exists() and not path.is_file():  # a pipe or a device cannot be renamed over
             path.write_bytes(content)

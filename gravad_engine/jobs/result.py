@@ -69,6 +69,11 @@ class Result:
         return self.binary.chi_eff
 
     @property
+    def steps(self) -> tuple[TracePoint, ...]:
+        """The trace without the point that only repeats the best one."""
+        return tuple(point for point in self.trace if point.stage != "best")
+
+    @property
     def truth(self) -> Binary | None:
         """The injection's masses, or the catalogue's times (1 + z)."""
         if self.true_mass1 is None or self.true_mass2 is None:

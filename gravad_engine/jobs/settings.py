@@ -9,16 +9,27 @@ from gravad_engine.data.detectors import MAX_DETECTORS, POSITIONS
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
+from gravad_engine.search.method import EFFORTS, METHODS, PAPER_MASSES, Method, Newton, Paper
 
-METHODS = ("newton",)
 NOISES = ("gaussian", "none")
-DISTANCES = (1.0, 1e5)  # Mpc
+_PAPER = Paper("")
+_CHOICES = {"method": METHODS, "effort": EFFORTS, "noise": NOISES}
+_LIMITS = {
+    "distance": (1, 100_000),
+    "seed": (0, math.inf),
+    "cutoff": (0, math.inf),
+    "learning_rate": (0, 1e6),
+    "temperature": (0, 1e3),
+    "annealing_rate": (0, 1),
+    "max_steps": (1, 100_000),
+}
 
 
 @dataclass(frozen=True)
 class Settings:
     method: str = "newton"
-    spins: bool | None = None  # None: on for real data, off for simulated signals
+    effort: str = "standard"
+    spins: bool | None = None  # None: on for `newton` on real data
     detectors: tuple[str, ...] = ()  # empty: all that have data, or H1 for simulated signals
     strain: tuple[Path | Strain, ...] = ()
     strain_dir: Path | None = None
@@ -28,13 +39,26 @@ class Settings:
     psd_dir: Path | None = None
     noise: str = "gaussian"
     distance: float = 440.0  # Mpc, the paper's
-    seed: int = 1
+    seed: int = _PAPER.seed
+    cutoff: int | None = _PAPER.cutoff
+    learning_rate: float = _PAPER.learning_rate
+    temperature: float = _PAPER.temperature
+    annealing_rate: float = _PAPER.annealing_rate
+    start: tuple[float, float] = _PAPER.start
+    max_steps: int = _PAPER.max_steps
     cache: bool = True
 
     def __post_init__(self) -> None:
-        for name, choices in (("method", METHODS), ("noise", NOISES)):
+        for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise GravadError(f"{name} {value!r} is not one of {', '.join(choices)}")
+        for name, (low, high) in _LIMITS.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                allowed = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+                raise GravadError(f"{name.replace('_', ' ')} must be {allowed}, not {value}")
+        lightest, heaviest = PAPER_MASSES
+        if len(self.start) != 2 or not all(lightest <= mass <= heaviest for mass in self.start):
+            raise GravadError(f"start must be two masses from {lightest:g} to {heaviest:g}")
         for detector in (*self.detectors, *self.psd, *self.asd):
             if detector not in POSITIONS:
                 raise GravadError(f"detector {detector!r} is not one of {', '.join(POSITIONS)}")
@@ -44,7 +68,19 @@ class Settings:
             raise GravadError(f"{min(both)} has both a PSD and an ASD; give one of them")
         if self.gps is not None and not math.isfinite(self.gps):
             raise GravadError(f"gps must be a time in seconds, not {self.gps}")
-        if not DISTANCES[0] <= self.distance <= DISTANCES[1]:
-            raise GravadError("distance must be from {:g} to {:g} Mpc".format(*DISTANCES))
-        if self.seed < 0:
-            raise GravadError("seed must be 0 or more")
+
+    def method_for(self, simulated: bool) -> Method:
+        """The chosen method, with only the settings that it reads."""
+        if self.method == "newton":
+            return Newton(not simulated if self.spins is None else self.spins, self.effort)
+        return Paper(
+            self.method,
+            bool(self.spins),
+            self.cutoff,
+            float(self.learning_rate),
+            float(self.temperature),
+            float(self.annealing_rate),
+            (float(self.start[0]), float(self.start[1])),
+            self.max_steps,
+            self.seed,
+        )

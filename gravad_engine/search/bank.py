@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gravad_engine import paths
 from gravad_engine.revision import engine_revision
 from gravad_engine.search import space
+from gravad_engine.search.overlaps import design_psd
 from gravad_engine.signal import bands, waveform
 from gravad_engine.signal.kernel import kept_on_disk
 
@@ -30,11 +31,6 @@ class Bank(NamedTuple):
     basis: NDArray[np.complex64]  # [basis, frequency]; the product of the two is conj(h)
     frequencies: NDArray[np.float64]
     whitening: NDArray[np.float32]  # [frequency]; times this, every template has unit norm
-
-
-def design_psd(frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The shape of a good modern detector's noise: a seismic wall, a floor, and shot noise."""
-    return (38 / frequencies) ** 7 + (70 / frequencies) ** 2 + 1 + (frequencies / 500) ** 2
 
 
 def table_path(spins: bool) -> Path:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from gravad_engine.search import space
 from gravad_engine.signal.kernel import Kernel, on_host
-from gravad_engine.signal.matched_filter import Grid, MatchedFilter, Measurement, fisher
+from gravad_engine.signal.matched_filter import Grid, Measurement, fisher, on_nodes
 from gravad_engine.signal.waveform import NODES, Waveform
 
 
@@ -56,20 +56,16 @@ def start(
     return Climber._make([positions.copy(), parameters.copy(), *unknown, waveform, *first])
 
 
-def step(
-    climbers: Climber, matched_filter: MatchedFilter, spins: bool, exact: bool = False
-) -> Climber:
-    """Measure the trials of `LANES` climbers, one template each, and propose the next ones."""
-    measure = matched_filter.measure_exactly if exact else matched_filter.measure
-    climbers = _advance_all(climbers, measure(climbers.trial_parameters), spins=spins)
-    made = matched_filter.generate(climbers.trial_parameters)
-    moved: Climber = on_host(_onto_ridge(climbers, made, matched_filter.grid, spins=spins))
+def step(climbers: Climber, measured: Measurement, grid: Grid, spins: bool) -> Climber:
+    """Take in the measurement of each climber's trial, and propose the next ones."""
+    climbers = _advance_all(climbers, measured, spins=spins)
+    made = on_nodes(climbers.trial_parameters)
+    moved: Climber = on_host(_onto_ridge(climbers, made, grid, spins=spins))
     return moved
 
 
 @Kernel
 def _advance_all(climbers: Climber, measured: Measurement, *, spins: bool) -> Climber:
-    """Take in the measurement of each trial, and propose a straight step."""
     return jax.vmap(functools.partial(_advance, spins=spins))(climbers, measured)
 
 
@@ -114,7 +110,7 @@ def _onto_ridge(climbers: Climber, made: Waveform, grid: Grid, *, spins: bool) -
         sideways = _boxed_step(climber.trial, matrix[4, :4], damped)
         return _with_trial(climber, climber.trial + sideways, spins)
 
-    return jax.vmap(correct)(climbers, made)
+    return jax.vmap(correct)(climbers, made.first(len(climbers.gain)))
 
 
 def _by_position(waveform: Waveform, jacobian: Array) -> Waveform:

@@ -1,23 +1,33 @@
 """The default search: survey the range, climb the best distinct hills, stop at their tops."""
 
-import functools
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gravad_engine.data import simulation
 from gravad_engine.search import survey
 from gravad_engine.search.bank import Bank, load_bank
 from gravad_engine.search.party import Party
 from gravad_engine.search.steps import Fit, Step
-from gravad_engine.signal.conditioning import Conditioned, condition
+from gravad_engine.signal.conditioning import Conditioned
 from gravad_engine.signal.matched_filter import MatchedFilter
+from gravad_engine.signal.waveform import LANES
 
 MAX_CLIMBS = 12
 WORTH_CLIMBING = 0.6  # of the survey's best squared SNR; a hill's top can be that much higher
 _CANDIDATES = 64  # loudest survey templates among which distinct hills are looked for
 _DISTINCT = 0.9  # overlap under which two of them count as different hills
 _NOISELESS = 0.9  # share of the data's power that a template must explain to be polished
+# Gains are in squared SNR, which is twice the log-likelihood: noise alone moves it by about 1.
+NEGLIGIBLE_GAIN = 0.02
+MAX_STEPS = 30  # for each climber
+_DAMPING = 20.0  # at first; noise then moves a step by about a sixth of the box
+_OPTIMISM = 10.0  # along a ridge, a climber can gain this many times what its next step promises
+_CONTENDER = 0.98  # of the best squared SNR: a climber that can get this high goes on
+_SAME_HILL = 0.3  # loss in squared SNR between two climbers, under which the lower one stops
+_SAME_TIME = 0.003  # s
+# For polishing, as shares of the squared SNR. At equal masses a 1% split costs only 1e-9 of it.
+_EXACT_DAMPING, _EXACT_GAIN = 1e-8, 1e-13
 
 
 def search(data: Conditioned, gps: float, spins: bool) -> Iterator[Step]:
@@ -40,27 +50,47 @@ def ascend(
     bank, power = load_bank(spins), found.power.sum(axis=1)
     hills = survey.distinct_hills(bank, found, _CANDIDATES, _DISTINCT)[:MAX_CLIMBS]
     hills = [hill for hill in hills if power[hill] >= WORTH_CLIMBING * power[hills[0]]]
-    party = Party(matched_filter, bank.positions[hills], bank.parameters[hills], spins)
-    yield from _follow(party, "climb", templates)
-
-    top = party.leader
-    if (reached := float(top.power.sum())) > _NOISELESS * matched_filter.data.power:
-        start = np.asarray(top.position)[None], np.asarray(top.parameters)[None]
-        finisher = Party(matched_filter, *start, spins, exact_power=reached)
-        yield from _follow(finisher, "polish", templates + party.templates)
-
-
-def _follow(party: Party, stage: str, templates: int) -> Iterator[Step]:
-    while party.going:
-        party.step()
-        reason = None if party.going else party.stop_reason
-        yield Step(stage, templates + party.templates, party.fit, reason)
+    party = Party(
+        matched_filter, bank.positions[hills], bank.parameters[hills], spins, _DAMPING, LANES
+    )
+    going = np.ones(len(hills), dtype=bool)
+    while going.any():
+        waiting = np.flatnonzero(going)
+        party.move(waiting[np.argsort(party.steps[waiting], kind="stable")][:LANES])
+        going &= ~_finished(party)
+        reason = None if going.any() else _reason(party, NEGLIGIBLE_GAIN)
+        yield Step("climb", templates + party.templates, party.fit, reason)
+    if party.power.max() > _NOISELESS * matched_filter.data.power:
+        yield from _polish(matched_filter, party, spins, templates + party.templates)
 
 
-@functools.cache
-def warm_up(detectors: tuple[str, ...], spins: bool) -> None:
-    """Compile or load the kernels for this network, by starting a search of made-up noise."""
-    curve, rng = simulation.default_noise_curve(), np.random.default_rng(0)
-    strains = [simulation.to_strain(d, simulation.noise_spectrum(curve, rng)) for d in detectors]
-    data = condition(strains, dict.fromkeys(detectors, curve), simulation.MERGER)
-    next(step for step in search(data, simulation.MERGER, spins) if step.stage == "climb")
+def _finished(party: Party) -> NDArray[np.bool_]:
+    """Climbers that have arrived, cannot catch up, or are on a higher climber's hill."""
+    climbers, power, steps = party.climbers, party.power, party.steps
+    arrived = ~(party.gain > NEGLIGIBLE_GAIN) | (steps >= MAX_STEPS)
+    hopeless = (steps > 1) & (power + _OPTIMISM * party.gain < _CONTENDER * power.max())
+    apart = climbers.position[:, None] - climbers.position
+    # The identity keeps climbers apart along directions that the Fisher matrix calls flat.
+    loss = np.einsum("ija,jab,ijb->ij", apart, climbers.curvature / 2 + np.eye(4), apart)
+    together = np.abs(climbers.times[:, None] - climbers.times).min(axis=-1) < _SAME_TIME
+    following = ((loss < _SAME_HILL) & together & (power[:, None] < power)).any(axis=1)
+    return np.asarray(arrived | hopeless | following & (steps > 0))
+
+
+def _polish(
+    matched_filter: MatchedFilter, party: Party, spins: bool, templates: int
+) -> Iterator[Step]:
+    """Finish on the exact grid, since data without noise resolve more than multibanding does."""
+    power, top = party.power.max(), [party.leader]
+    start = np.asarray(party.climbers.position)[top], np.asarray(party.climbers.parameters)[top]
+    finisher = Party(matched_filter, *start, spins, _EXACT_DAMPING * power, lanes=1)
+    tolerance, reason = _EXACT_GAIN * power, None
+    while reason is None:
+        finisher.move(np.array([0]), matched_filter.measure_exactly)
+        if not finisher.gain[0] > tolerance or finisher.templates >= MAX_STEPS:
+            reason = _reason(finisher, tolerance)
+        yield Step("polish", templates + finisher.templates, finisher.fit, reason)
+
+
+def _reason(party: Party, tolerance: float) -> str:
+    return "converged" if party.gain[party.leader] <= tolerance else "step limit"

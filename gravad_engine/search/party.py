@@ -1,4 +1,6 @@
-"""A party of climbers on one stretch of data: who takes the next step, and who stops."""
+"""A party of climbers on one objective. A search decides who moves, and when to stop."""
+
+from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -6,84 +8,55 @@ from numpy.typing import NDArray
 
 from gravad_engine.search import climb
 from gravad_engine.search.steps import Fit
-from gravad_engine.signal.matched_filter import MatchedFilter
-from gravad_engine.signal.waveform import LANES
-
-# Gains are in squared SNR, which is twice the log-likelihood: noise alone moves it by about 1.
-NEGLIGIBLE_GAIN = 0.02
-MAX_STEPS = 30  # for each climber
-_DAMPING = 20.0  # at first; noise then moves a step by about a sixth of the box
-_OPTIMISM = 10.0  # along a ridge, a climber can gain this many times what its next step promises
-_CONTENDER = 0.98  # of the best squared SNR: a climber that can get this high goes on
-_SAME_HILL = 0.3  # loss in squared SNR between two climbers, under which the lower one stops
-_SAME_TIME = 0.003  # s
-# For data that one template explains almost wholly. Shares of the squared SNR; at equal masses
-# a 1% split costs only 1e-9 of it.
-_EXACT_DAMPING, _EXACT_GAIN = 1e-8, 1e-13
+from gravad_engine.signal.matched_filter import Measurement, Objective, Parameters
 
 
 class Party:
     def __init__(
         self,
-        matched_filter: MatchedFilter,
+        objective: Objective,
         positions: NDArray[np.float64],
         parameters: NDArray[np.float64],
         spins: bool,
-        exact_power: float | None = None,
+        damping: float,
+        lanes: int,
     ) -> None:
-        """With `exact_power`, about the squared SNR, one climber finishes on the exact grid."""
-        self._filter, self._spins, self._exact = matched_filter, spins, exact_power is not None
-        damping = _DAMPING if exact_power is None else _EXACT_DAMPING * exact_power
-        self._tolerance = NEGLIGIBLE_GAIN if exact_power is None else _EXACT_GAIN * exact_power
-        self._climbers = climb.start(positions, parameters, len(matched_filter.reaches), damping)
-        self._steps = np.zeros(len(positions), dtype=int)
-        self._going = np.ones(len(positions), dtype=bool)
-
-    @property
-    def going(self) -> bool:
-        return bool(self._going.any())
+        self._objective, self._spins, self._lanes = objective, spins, lanes
+        self.climbers = climb.start(positions, parameters, len(objective.reaches), damping)
+        self.steps = np.zeros(len(positions), dtype=int)  # each one's templates so far
 
     @property
     def templates(self) -> int:
-        return int(self._steps.sum())
+        return int(self.steps.sum())
 
     @property
-    def leader(self) -> climb.Climber:
-        top = self._climbers.power.sum(axis=1).argmax()
-        leader: climb.Climber = jax.tree.map(lambda field: field[top], self._climbers)
-        return leader
+    def power(self) -> NDArray[np.float64]:
+        """Each climber's best squared network SNR; 0 before its first step."""
+        return np.asarray(self.climbers.power.sum(axis=1))
+
+    @property
+    def gain(self) -> NDArray[np.float64]:
+        """What each climber's next step promises to add to that."""
+        return np.asarray(self.climbers.gain)
+
+    @property
+    def leader(self) -> int:
+        return int(self.power.argmax())
 
     @property
     def fit(self) -> Fit:
-        leader = self.leader
-        return Fit.of(leader.parameters, leader.power, leader.times, self._filter.gps)
-
-    @property
-    def stop_reason(self) -> str:
-        return "converged" if self.leader.gain <= self._tolerance else "step limit"
-
-    def step(self) -> None:
-        """Move the climbers that have had the fewest steps. Spare lanes repeat them."""
-        going = np.flatnonzero(self._going)
-        chosen = going[np.argsort(self._steps[going], kind="stable")][:LANES]
-        lanes = np.resize(chosen, LANES)
-        batch = jax.tree.map(lambda field: field[lanes], self._climbers)
-        batch = climb.step(batch, self._filter, self._spins, self._exact)
-        for field, new in zip(jax.tree.leaves(self._climbers), jax.tree.leaves(batch), strict=True):
-            field[chosen] = new[: len(chosen)]
-        self._steps[chosen] += 1
-        self._going &= ~self._finished()
-
-    def _finished(self) -> NDArray[np.bool_]:
-        climbers = self._climbers
-        power = climbers.power.sum(axis=1)
-        arrived = ~(climbers.gain > self._tolerance) | (self._steps >= MAX_STEPS)
-        hopeless = (self._steps > 1) & (
-            power + _OPTIMISM * climbers.gain < _CONTENDER * power.max()
+        top, climbers = self.leader, self.climbers
+        return Fit.of(
+            climbers.parameters[top], climbers.power[top], climbers.times[top], self._objective.gps
         )
-        apart = climbers.position[:, None] - climbers.position
-        # The identity keeps climbers apart along directions that the Fisher matrix calls flat.
-        loss = np.einsum("ija,jab,ijb->ij", apart, climbers.curvature / 2 + np.eye(4), apart)
-        together = np.abs(climbers.times[:, None] - climbers.times).min(axis=-1) < _SAME_TIME
-        following = ((loss < _SAME_HILL) & together & (power[:, None] < power)).any(axis=1)
-        return np.asarray(arrived | hopeless | following & (self._steps > 0))
+
+    def move(
+        self, chosen: NDArray[np.intp], measure: Callable[[Parameters], Measurement] | None = None
+    ) -> None:
+        """One step for each of up to `lanes` climbers. Spare lanes repeat their templates."""
+        batch = jax.tree.map(lambda field: field[np.resize(chosen, self._lanes)], self.climbers)
+        measured = (measure or self._objective.measure)(batch.trial_parameters)
+        batch = climb.step(batch, measured, self._objective.grid, self._spins)
+        for field, new in zip(jax.tree.leaves(self.climbers), jax.tree.leaves(batch), strict=True):
+            field[chosen] = new[: len(chosen)]
+        self.steps[chosen] += 1

@@ -10,15 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.binary import MIN_CHIRP_MASS
-from gravad_engine.search import space
-from gravad_engine.search.bank import design_psd
-from gravad_engine.signal import bands, waveform
+from gravad_engine.search import overlaps, space
 
 POINTS = {True: 40_000, False: 6_000}  # with spins, and without
 _NEIGHBOURS = 2000  # on each side in chirp time; templates further off never match
 # Heavy templates are few, and noise raises rival hills among them, so they are laid closer.
 _MINIMAL_MATCH = ((5.0, 10.0, 30.0, 60.0), (0.88, 0.91, 0.96, 0.985))  # against chirp mass
-_FREQUENCIES = np.arange(24.0, 480.0, 2.0)  # Hz; the ratio of two matching templates is smooth
 
 
 def draw_positions(count: int, rng: np.random.Generator) -> NDArray[np.float64]:
@@ -32,17 +29,12 @@ def draw_positions(count: int, rng: np.random.Generator) -> NDArray[np.float64]:
 def place(spins: bool, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
     positions = draw_positions(count, rng)
     parameters = space.parameter_table(positions, spins)
-    made = waveform.generate_many(parameters, bands.NODES)
-    amplitude, phase = (np.asarray(x) @ bands.interpolation(_FREQUENCIES) for x in made[:2])
-    white = amplitude * np.exp(1j * phase) / np.sqrt(design_psd(_FREQUENCIES))
-    white = (white / np.linalg.norm(white, axis=1, keepdims=True)).astype(np.complex64)
+    white = overlaps.whitened(parameters)
     needed = np.interp(parameters[:, 0], *_MINIMAL_MATCH)
-    shifts = np.exp(2j * np.pi * np.outer(_FREQUENCIES, np.arange(-0.06, 0.06, 0.001)))
 
     def covered_by(index: int, wanted: NDArray[np.bool_]) -> NDArray[np.intp]:
         near = np.flatnonzero(wanted & (np.abs(np.arange(count) - index) < _NEIGHBOURS))
-        shifted = (white[index].conj()[:, None] * shifts).astype(np.complex64)
-        match = np.abs(white[near] @ shifted).max(axis=1)
+        match = overlaps.matches(white[index], white[near])
         covered: NDArray[np.intp] = near[match >= needed[near]]
         return covered
 

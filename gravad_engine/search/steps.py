@@ -29,8 +29,8 @@ class Fit(NamedTuple):
 
 
 class Step(NamedTuple):
-    stage: str  # "survey", "climb" or "polish"
+    stage: str  # "survey", "climb", "polish"; or "best", which repeats the answer after the last
     templates: int  # correlated with the data so far
-    fit: Fit  # the best of this stage so far
+    fit: Fit  # the best of this stage so far; for the paper's methods, the point visited
     stop_reason: str | None = None  # set when a climb has ended
     done: float | None = None  # the share surveyed so far, of a file that is searched whole

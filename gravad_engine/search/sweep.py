@@ -20,7 +20,8 @@ from gravad_engine.signal.conditioning import (
     Conditioned,
     condition,
 )
-from gravad_engine.signal.matched_filter import MatchedFilter
+from gravad_engine.signal.kernel import on_host
+from gravad_engine.signal.matched_filter import MatchedFilter, Measurement, Parameters, on_nodes
 
 MAX_WINDOWS = 4  # climbed in
 _LOOK_AHEAD = 6.0  # s of data kept after a block's last merger, for the noise filter to ring in
@@ -37,10 +38,9 @@ def search(
     """The steps to the loudest template anywhere in strain that shares one span."""
     bank = load_bank(spins)
     templates = len(bank.positions)
-    first = max(strain.start for strain in strains) + EDGE + WINDOW
-    last = min(strain.end for strain in strains) - EDGE - WINDOW
+    first, last = _centre_range(strains)
     candidates: list[_Candidate] = []
-    for data, gps in _windows(strains, noise_curves, first, last):
+    for data, gps in _windows(strains, noise_curves):
         *_, found = survey.run(bank, MatchedFilter(data, gps))
         candidates = _loudest([*candidates, _Candidate(newton.loudest(bank, found, gps), data)])
         yield Step("survey", templates, candidates[0].fit, done=(gps - first) / (last - first))
@@ -56,10 +56,32 @@ def search(
         best = step if is_ahead else best
 
 
+class WholeSpan:
+    """The objective over all of the data, for methods with no survey: the loudest window's."""
+
+    def __init__(self, strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve]) -> None:
+        self._filters = [MatchedFilter(*window) for window in _windows(strains, noise_curves)]
+        first = self._filters[0]
+        self.gps, self.reaches, self.grid = first.gps, first.reaches, first.grid
+
+    def measure(self, parameters: Parameters) -> Measurement:
+        """One template."""
+        waveform = on_nodes(parameters)
+        each = ((on_host(window.correlate(waveform, 1)), window.gps) for window in self._filters)
+        found, gps = max(each, key=lambda pair: pair[0].power.sum())
+        return Measurement._make(found._replace(times=found.times + (gps - self.gps)))
+
+
+def _centre_range(strains: Sequence[Strain]) -> tuple[float, float]:
+    start, end = max(strain.start for strain in strains), min(strain.end for strain in strains)
+    return start + EDGE + WINDOW, end - EDGE - WINDOW
+
+
 def _windows(
-    strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve], first: float, last: float
+    strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve]
 ) -> Iterator[tuple[Conditioned, float]]:
     """Window centres, each with the block of data that it lies in."""
+    first, last = _centre_range(strains)
     # Windows overlap by the longest delay, so that every coincidence lies whole in one of them.
     overlap = 2 * max(reaches(tuple(strain.detector for strain in strains)))
     centres = np.linspace(first, last, math.ceil((last - first) / (2 * WINDOW - overlap)) + 1)

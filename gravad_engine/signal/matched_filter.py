@@ -5,7 +5,7 @@ maximised over a continuous merger time in each detector, within light travel ti
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 from gravad_engine.data.detectors import reaches
 from gravad_engine.signal import bands, peaks
 from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
-from gravad_engine.signal.kernel import Kernel, on_device, on_host
+from gravad_engine.signal.kernel import Kernel, on_device
 from gravad_engine.signal.waveform import LANES, Waveform, generate, generate_many
 
 _TIME_STEPS = 2  # Newton steps from the nearest sample; they leave under 1e-8 of the SNR
+_LANE_NODES = np.tile(bands.NODES, (LANES, 1))
+
+Parameters = NDArray[np.float64] | Array  # [lane, parameter]
 
 
 class Measurement(NamedTuple):
@@ -43,6 +46,22 @@ class Grid(NamedTuple):
     interpolation: Float[Array, "node frequency"] | None  # None where the nodes are the frequencies
 
 
+class Objective(Protocol):
+    """What a search needs of the data. Times are measured from `gps`."""
+
+    gps: float
+    reaches: tuple[float, ...]
+    grid: Grid
+
+    def measure(self, parameters: Parameters) -> Measurement: ...
+
+
+def on_nodes(parameters: Parameters) -> Waveform:
+    """Up to `LANES` waveforms, repeated to fill a batch. The data play no part."""
+    batch = parameters if len(parameters) == LANES else np.resize(parameters, (LANES, 4))
+    return generate(batch, _LANE_NODES)
+
+
 class MatchedFilter:
     """Measures templates against conditioned data, for mergers within 0.15 s of `gps`."""
 
@@ -52,27 +71,28 @@ class MatchedFilter:
         self.reaches = reaches(data.detectors)
         self.compressed = bands.compress(data, gps, bands.layout())
         self.node_weights = bands.node_weights(data)
-        frequencies, interpolation, self._fourier, self._lane_nodes = _constants()
+        frequencies, interpolation, self._fourier = _constants()
         self.grid = Grid._make(
             on_device((frequencies, self.compressed, bands.NODES, self.node_weights, interpolation))
         )
 
-    def generate(self, parameters: NDArray[np.float64] | Array) -> Waveform:
-        """A batch of `LANES` waveforms on the grid's nodes. The data play no part."""
-        return generate(parameters, self._lane_nodes)
+    def measure(self, parameters: Parameters) -> Measurement:
+        """Up to `LANES` templates, multibanded."""
+        return self.correlate(on_nodes(parameters), len(parameters))
 
-    def measure(self, parameters: NDArray[np.float64] | Array) -> Measurement:
-        """A batch of `LANES` templates, multibanded: good to 1e-4 of the SNR."""
-        waveform = self.generate(parameters)
-        return _locate_and_measure(waveform, self.grid, self._fourier, reaches=self.reaches)
+    def correlate(self, waveform: Waveform, lanes: int) -> Measurement:
+        """The first `lanes` of a batch from `on_nodes`."""
+        return _locate_and_measure(
+            waveform, self.grid, self._fourier, reaches=self.reaches, lanes=lanes
+        )
 
-    def measure_exactly(self, parameters: NDArray[np.float64] | Array) -> Measurement:
-        """A batch of copies of one template, on every frequency of the data in double precision."""
-        rough = on_host(self.measure(parameters))
+    def measure_exactly(self, parameters: Parameters) -> Measurement:
+        """The same on every frequency of the data, in double precision."""
+        rough = self.measure(parameters)
         grid, frequencies = self._exact_grid
-        waveform = generate_many(np.asarray(parameters)[:1], frequencies)
-        exact = on_host(_measure(waveform, grid, rough.times[:1], reaches=self.reaches)[:-1])
-        return Measurement._make([*(np.repeat(x, LANES, axis=0) for x in exact), rough.waveform])
+        waveform = generate_many(np.asarray(parameters), frequencies)
+        exact = _measure(waveform, grid, rough.times, reaches=self.reaches)
+        return exact._replace(waveform=rough.waveform)
 
     @functools.cached_property
     def _exact_grid(self) -> tuple[Grid, NDArray[np.float64]]:
@@ -89,8 +109,7 @@ class MatchedFilter:
 def _constants() -> tuple[Any, ...]:
     frequencies = np.concatenate([band.frequencies for band in bands.layout()])
     fourier = [peaks.fourier_matrix(frequencies, times) for times in (peaks.TIMES, peaks.ZOOM)]
-    lane_nodes = np.tile(bands.NODES, (LANES, 1))
-    return tuple(on_device((frequencies, bands.interpolation(frequencies), fourier, lane_nodes)))
+    return tuple(on_device((frequencies, bands.interpolation(frequencies), fourier)))
 
 
 def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane detector frequency"]:
@@ -104,8 +123,9 @@ def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane d
 
 @Kernel
 def _locate_and_measure(
-    waveform: Waveform, grid: Grid, fourier: list[Array], *, reaches: tuple[float, ...]
+    waveform: Waveform, grid: Grid, fourier: list[Array], *, reaches: tuple[float, ...], lanes: int
 ) -> Measurement:
+    waveform = waveform.first(lanes)
     terms = _terms(waveform.amplitude, waveform.phase, grid)
     times, _ = peaks.locate(peaks.power_of(peaks.transform(terms, fourier[0])), reaches)
     times = peaks.zoom(terms, grid.frequencies, times, fourier[1])

@@ -38,6 +38,9 @@ class Waveform(NamedTuple):
     d_amplitude: Float[Array, "lane node parameter"]
     d_phase: Float[Array, "lane node parameter"]
 
+    def first(self, lanes: int) -> "Waveform":
+        return Waveform._make(field[:lanes] for field in self)
+
 
 def parameters_of(binary: Binary) -> NDArray[np.float64]:
     binary = binary.heavier_first()

@@ -7,7 +7,7 @@ import gravad_engine
 from gravad_engine import GravadError, run_search
 from gravad_engine.binary import Binary
 from gravad_engine.data import catalogue, simulation
-from gravad_engine.jobs import runner
+from gravad_engine.jobs import provenance
 from tests.helpers import HEAVY, MERGER, resampled, signal, strains_of, write_strain
 
 EVENT = catalogue.find_event("GW150914")
@@ -51,7 +51,7 @@ def test_the_key_follows_the_data_and_the_engine_but_not_the_folder(
     assert run_search("GW150914", strain=files[::-1]).cached
     write_strain(tmp_path, replace(strains[0], samples=strains[0].samples * 1.001))
     second = run_search("GW150914", strain_dir=tmp_path)
-    monkeypatch.setattr(runner, "engine_revision", lambda: "newer")
+    monkeypatch.setattr(provenance, "engine_revision", lambda: "newer")
     assert len({first.id, second.id, run_search("GW150914", strain_dir=tmp_path).id}) == 3
 
 
@@ -59,7 +59,7 @@ def test_provenance_is_enough_to_repeat_the_search(files):
     result = run_search("GW150914", strain=files)
     known = gravad_engine.results()[0].provenance
     paths = list(known["strain_origins"].values())
-    again = run_search(strain=paths, gps=known["gps"], spins=known["spins"])
+    again = run_search(strain=paths, gps=known["gps"], spins=known["method"]["spins"])
     assert (again.binary, again.snr, again.trace) == (result.binary, result.snr, result.trace)
 
 
@@ -90,7 +90,7 @@ def test_a_psd_folder_serves_the_detectors_that_it_has(tmp_path, files):
 def test_a_signal_longer_than_the_data_is_said_to_be(tmp_path):
     (strain,) = strains_of({"H1": signal(Binary(8, 7), 25)}, seed=1)
     result = run_search(strain=write_strain(tmp_path, strain.read(MERGER - 4)), gps=MERGER)
-    assert "H1 has only 3.5 s" in result.notes[0]
+    assert "H1 data start 3.5 s before" in result.notes[0]
 
 
 def test_cancelling_between_steps_stores_nothing():

@@ -3,7 +3,8 @@ import pytest
 
 from gravad_engine.data import simulation
 from gravad_engine.data.strain import Strain
-from gravad_engine.search import newton, sweep
+from gravad_engine.search import dispatch, newton, sweep
+from gravad_engine.search.method import Newton, Paper
 from gravad_engine.signal.conditioning import condition
 from tests.helpers import HEAVY, MERGER, signal, strains_of
 
@@ -27,3 +28,11 @@ def test_data_longer_than_a_block_are_searched_to_their_end():
     long = Strain("H1", simulation.START, simulation.SAMPLE_RATE, samples, "")
     *_, last = sweep.search([long], {}, spins=False)
     assert last.fit.gps == pytest.approx(MERGER + 4 * simulation.DURATION, abs=0.02)
+
+
+@pytest.mark.parametrize("method", [Newton(False, "quick"), Paper("sgd", start=(38, 30))], ids=str)
+def test_methods_with_no_survey_search_the_whole_span_too(method):
+    (strain,) = strains_of({"H1": signal(HEAVY, 25, 2.0)}, seed=1)
+    *_, last = dispatch.prepare(method, [strain.read(MERGER - 10)], {}, gps=None)
+    assert last.fit.gps == pytest.approx(MERGER + 2, abs=0.02)
+    assert last.fit.network_snr > 20

@@ -9,7 +9,7 @@ from gravad_engine.binary import Binary
 from gravad_engine.data.detectors import max_delay
 from gravad_engine.search import space
 from gravad_engine.signal.matched_filter import MatchedFilter
-from gravad_engine.signal.waveform import LANES, parameters_of
+from gravad_engine.signal.waveform import parameters_of
 from tests.helpers import HEAVY, MERGER, conditioned, measure, signal
 
 positions = st.tuples(*[st.floats(0, 1)] * 4)
@@ -34,7 +34,7 @@ def test_a_signals_own_template_finds_its_optimal_snr_and_its_time(position, del
 def test_multibanding_agrees_with_the_full_grid_in_noise(position):
     binary = binary_at(position)
     matched_filter = MatchedFilter(conditioned({"H1": signal(binary, 12)}, seed=1), MERGER)
-    batch = np.tile(parameters_of(binary), (LANES, 1))
+    batch = parameters_of(binary)[None]
     exact = np.sqrt(matched_filter.measure_exactly(batch).power)
     np.testing.assert_allclose(np.sqrt(matched_filter.measure(batch).power), exact, rtol=1e-3)
 
@@ -52,7 +52,7 @@ def test_the_gradient_matches_finite_differences(point):
     data = conditioned({"H1": signal(truth, 15), "L1": signal(truth, 10, 0.004)}, seed=3)
     matched_filter, steps = MatchedFilter(data, MERGER), 1e-5 * np.eye(4)
     power = np.asarray(matched_filter.measure(point + np.vstack([steps, -steps])).power).sum(axis=1)
-    gradient = np.asarray(matched_filter.measure(np.tile(point, (LANES, 1))).gradient)[0]
+    gradient = np.asarray(matched_filter.measure(np.array([point])).gradient)[0]
     np.testing.assert_allclose(gradient, (power[:4] - power[4:]) / 2e-5, rtol=5e-3)
 
 
@@ -60,7 +60,7 @@ def test_the_fisher_matrix_predicts_the_loss_near_a_noiseless_peak():
     truth = Binary(30, 12, 0.4, -0.1)
     matched_filter = MatchedFilter(conditioned({"H1": signal(truth, 20)}), MERGER)
     steps = np.diag([0.01, 0.0005, 0.003, 0.01])
-    top = matched_filter.measure(np.tile(parameters_of(truth), (LANES, 1)))
+    top = matched_filter.measure(parameters_of(truth)[None])
     around = matched_filter.measure(parameters_of(truth) + np.vstack([steps, -steps]))
     loss = (np.asarray(top.power) - np.asarray(around.power)).reshape(2, 4).mean(axis=0)
     predicted = np.diag(steps @ np.asarray(top.curvature)[0] @ steps) / 2
@@ -69,7 +69,7 @@ def test_the_fisher_matrix_predicts_the_loss_near_a_noiseless_peak():
 
 def test_equal_masses_have_a_finite_gradient():
     matched_filter = MatchedFilter(conditioned({"H1": signal(HEAVY, 20)}), MERGER)
-    found = matched_filter.measure(np.tile(parameters_of(Binary(35, 35, 0.5, -0.5)), (LANES, 1)))
+    found = matched_filter.measure(parameters_of(Binary(35, 35, 0.5, -0.5))[None])
     assert np.isfinite(found.gradient).all()
 
 

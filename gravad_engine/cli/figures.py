@@ -1,0 +1,105 @@
+"""`gravad plot` and `gravad study`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from gravad_engine.cli import options, output
+from gravad_engine.cli.search import run_with_status
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import export, store
+from gravad_engine.jobs.inputs import gather
+from gravad_engine.jobs.result import Result
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import resolve
+from gravad_engine.studies import experiments
+
+
+@click.command()
+@click.argument("target", required=False)
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="FILE",
+    callback=options.writable,
+    help="The figure to write: .png, .pdf or .svg.",
+)
+@options.settings_options()
+def plot(target: str | None, out: Path, settings: Settings) -> None:
+    """Draw one result: its climb, SNR series, whitened data and Q-transforms.
+
+    With no search options, this is the newest stored result for TARGET, which may also be a
+    result's id. Otherwise it is what `gravad search` gives with the same options.
+    """
+    from gravad_engine.studies import canvas  # matplotlib is slow to import
+
+    canvas.check_format(out)
+    source = click.get_current_context().get_parameter_source
+    typed = any(source(name) is click.core.ParameterSource.COMMANDLINE for name in vars(settings))
+    result = _newest(target) if target and not typed else None
+    result = result or run_with_status(target, settings, target or "strain")
+    from gravad_engine.studies import result_figure  # and gwpy is slower
+
+    result_figure.draw(result, out)
+    output.say(f"wrote {out}")
+
+
+def _newest(text: str) -> Result | None:
+    newest = {key: r for r in store.read_all().results for key in (r.id, r.target)}
+    return newest.get(text) or newest.get(resolve(text).name)
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(experiments.STUDIES)))
+@click.option(
+    "--out",
+    required=True,
+    type=options.PATH,
+    metavar="DIR",
+    help="The folder for NAME.csv, NAME.png and NAME.pdf.",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Seeds for each random search.  [default: 10; 5 for events; 3 for grid]",
+)
+@options.settings_options(
+    *("strain_dir", "psd_dir", "noise", "distance"),
+    *("learning_rate", "temperature", "annealing_rate", "start", "max_steps"),
+)
+def study(name: str, out: Path, seeds: int | None, settings: Settings) -> int:
+    """Repeat one of the paper's experiments, with newton beside its methods.
+
+    All but grid search the paper's nine events, so they need that strain.
+    """
+    plan = experiments.STUDIES[name]
+    targets = [target for target in plan.targets if _has_data(target, settings)]
+    if not targets:
+        return 1
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GravadError(f"the folder {out} cannot be made: {error.strerror}") from None
+    trials = experiments.trials(plan._replace(targets=targets), seeds or plan.seeds, settings.noise)
+    with click.progressbar(trials, label=name, show_pos=True, file=sys.stderr) as bar:
+        rows = [experiments.run_trial(trial, settings) for trial in bar]
+    export.write_csv(list(rows[0]), rows, out / f"{name}.csv")
+    from gravad_engine.studies import study_figures  # matplotlib is slow to import
+
+    study_figures.draw(name, rows, out / f"{name}.png", out / f"{name}.pdf")
+    output.say(f"wrote {name}.csv, {name}.png and {name}.pdf in {out}")
+    return int(len(targets) < len(plan.targets))
+
+
+def _has_data(target: str, settings: Settings) -> bool:
+    """Find out before the hours of searching, and go on with the events that do."""
+    try:
+        gather(resolve(target), replace(settings, detectors=experiments.DETECTORS))
+    except GravadError as error:
+        output.say(str(error))
+        return False
+    return True

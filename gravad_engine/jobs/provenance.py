@@ -1,0 +1,83 @@
+"""What a result records about how it was made, and how to make it again."""
+
+import hashlib
+import json
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gravad_engine.data.strain import Strain
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs.inputs import Recorded, Simulated, gather
+from gravad_engine.jobs.result import Result
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import Target, resolve
+from gravad_engine.revision import engine_revision
+from gravad_engine.search.method import Method, Paper
+
+_PATHS = ("strain_dir", "psd_dir")
+
+
+def identity(target: Target, method: Method, inputs: Recorded | Simulated) -> dict[str, Any]:
+    """All that decides a result. Where its files lie does not."""
+    facts = {
+        "engine_revision": engine_revision(),
+        "ripplegw": version("ripplegw"),
+        "target": target.name,
+        "method": method._asdict(),
+        "gps": inputs.gps,
+        "data": inputs.fingerprint(),
+    }
+    return dict(_as_stored(facts))
+
+
+def key(facts: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def origins(
+    target: Target, settings: Settings, strains: list[Strain], inputs: Recorded | Simulated
+) -> dict[str, Any]:
+    curves = {name: curve.origin for name, curve in inputs.noise_curves.items()}
+    facts = {
+        "kind": target.kind,
+        "settings": {field.name: getattr(settings, field.name) for field in fields(settings)},
+        "strain_origins": {strain.detector: strain.origin for strain in strains},
+        "noise_origins": {s.detector: curves.get(s.detector, "estimated") for s in strains},
+        "versions": {package: version(package) for package in ("gravad", "jax", "numpy")},
+    }
+    return dict(_as_stored(facts))
+
+
+def options(
+    target: Target, settings: Settings, method: Method, inputs: Recorded | Simulated
+) -> str:
+    """The settings that tell this result from others for the same target and detectors."""
+    names = ["method", *(name for name in method._fields if name != "name"), "gps"]
+    names += ["noise", "distance", "seed"] if target.kind == "sim" else []
+    changed = {n: v for n in names if (v := getattr(settings, n)) != getattr(Settings, n)}
+    if inputs.noise_curves and (target.kind != "sim" or settings.psd or settings.asd):
+        changed["psd"] = "given"
+    if isinstance(method, Paper) and "start" in changed:
+        changed["start"] = "{:g},{:g}".format(*method.start)
+    return " ".join(f"{name}={value}".lower() for name, value in changed.items())
+
+
+def inputs_of(result: Result) -> Recorded | Simulated:
+    """The very data that a stored result was found in."""
+    stored = dict(result.provenance["settings"])
+    stored |= {name: stored[name] and Path(stored[name]) for name in _PATHS}
+    stored |= {name: {d: Path(p) for d, p in stored[name].items()} for name in ("psd", "asd")}
+    stored |= {"strain": tuple(map(Path, stored["strain"])), "detectors": tuple(result.detectors)}
+    is_named = result.provenance["kind"] != "files"
+    target = resolve(result.target) if is_named else Target(result.target, "files")
+    inputs = gather(target, Settings(**stored))
+    if _as_stored(inputs.fingerprint()) != result.provenance["data"]:
+        raise GravadError(f"the data for {result.target} have changed; search it again")
+    return inputs
+
+
+def _as_stored(facts: Any) -> Any:
+    """As JSON gives it back. Data that were passed in memory are recorded by their origin."""
+    return json.loads(json.dumps(facts, default=lambda value: getattr(value, "origin", str(value))))

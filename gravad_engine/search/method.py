@@ -1,0 +1,30 @@
+"""The ways to search, and their constants. A method holds all that decides its path."""
+
+from typing import NamedTuple
+
+PAPER_METHODS = ("sgd", "sgd_sa", "sgd_p", "sgd_sa_p", "adam", "adam_sa")
+METHODS = ("newton", *PAPER_METHODS)
+EFFORTS = ("standard", "quick")
+PAPER_MASSES = (11.0, 120.0)  # the bounds on each mass, which are also where `quick` looks
+
+
+class Newton(NamedTuple):
+    spins: bool
+    effort: str = "standard"
+
+
+class Paper(NamedTuple):
+    """The defaults are the values in the paper and in its author's code."""
+
+    name: str
+    spins: bool = False
+    cutoff: int | None = 2  # steps allowed after the best one
+    learning_rate: float = 5.5
+    temperature: float = 1.0  # solar masses
+    annealing_rate: float = 0.99
+    start: tuple[float, float] = (11.0, 11.0)
+    max_steps: int = 500
+    seed: int = 1
+
+
+Method = Newton | Paper
