@@ -1,10 +1,11 @@
 """Where the signal may be, given the SNRs of the few templates tried so far.
 
 A signal of SNR A gives about A times its match with a template. So each SNR seen, high or low,
-weighs a fixed set of guesses at the signal. The guesses are never correlated with the data.
+and its gradient, weigh a fixed set of guesses at the signal. The guesses are never correlated with the data.
 """
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from gravad_engine.binary import Binary
 from gravad_engine.revision import engine_revision
 from gravad_engine.search import overlaps, space
+from gravad_engine.search.climb import Climber
 from gravad_engine.search.method import PAPER_MASSES
 from gravad_engine.signal.kernel import kept_on_disk
 
@@ -24,8 +26,9 @@ _USUAL, _USUAL_ASYMMETRY, _USUAL_SPIN = 0.6, 0.2, 0.4
 _LIGHTEST = 13.0  # chirp mass; below, ridges are too many and thin for a handful of templates
 _LOUDNESS = np.geomspace(7, 1000, 56, dtype=np.float32)[
     :, None
-]  # network SNRs; the prior on them is 1/SNR
+]  # network SNRs; the prior on their logarithm is 1/SNR^2
 _NOISE, _MODEL_ERROR = 1.2, 0.05  # scatter of an SNR: absolute, and as a share of the loudness
+_RISE_SCATTER = 0.25  # of that, for a difference between neighbours, which share their noise
 _CLOSE_ENOUGH = 0.9  # a better match than this is no better as a place to start climbing
 
 
@@ -65,21 +68,26 @@ class Evidence(NamedTuple):
     log_likelihood: NDArray[np.float32]  # [loudness, guess]
 
 
-def evidence(
-    pool: Guesses, parameters: NDArray[np.float64], snr: float, detectors: int
-) -> Evidence:
-    matches = overlaps.matches(overlaps.whitened(parameters[None])[0], pool.whitened)
+def evidence(pool: Guesses, climber: Climber) -> Evidence:
+    """From a climber's SNR, and from the rise that its gradient promises for the next step."""
+    white = overlaps.whitened(np.array([climber.parameters, climber.trial_parameters]))
+    matches, ahead = (overlaps.matches(one, pool.whitened) for one in white)
+    snr = math.sqrt(climber.power.sum())
     signal = _LOUDNESS * matches
     # Noise alone peaks at about this in a window, and matters less as the signal's peak stands out.
-    floor_squared = (7 * detectors + 1) * np.exp(-signal / 6)
+    floor_squared = (7 * len(climber.power) + 1) * np.exp(-signal / 6)
     scatter = np.hypot(_NOISE, _MODEL_ERROR * _LOUDNESS)
     surprise = (snr - np.sqrt(signal**2 + floor_squared)) / scatter
-    return Evidence(matches, -(surprise**2) / 2 - np.log(scatter))
+    rise = math.sqrt(snr**2 + float(climber.gain)) - snr
+    rise_scatter = scatter * _RISE_SCATTER + rise / 2
+    rise_surprise = (rise - _LOUDNESS * (ahead - matches)) / rise_scatter
+    log_likelihood = -(surprise**2) / 2 - 2 * np.log1p(rise_surprise**2 / 3)  # Student's t
+    return Evidence(matches, log_likelihood - np.log(scatter * rise_scatter))
 
 
 def weigh(pool: Guesses, seen: Iterable[Evidence]) -> NDArray[np.float32]:
     """The probability of each guess."""
-    prior = np.repeat(-np.log(_LOUDNESS), len(pool.positions), axis=1)
+    prior = np.repeat(-2 * np.log(_LOUDNESS), len(pool.positions), axis=1)
     log_weight = sum((one.log_likelihood for one in seen), prior)
     weight = np.exp(log_weight - log_weight.max()).sum(axis=0)
     return np.asarray(weight / weight.sum())

@@ -25,7 +25,9 @@ _SPIN_PER_MASS = MAX_SPIN / (PAPER_MASSES[1] - _NO_SPIN)
 def search(objective: Objective, method: Paper) -> Iterator[Step]:
     """Each point visited; and last, the best of them."""
     rng = np.random.default_rng(method.seed)
-    state = optimisers.init(np.array([*method.start, *[_NO_SPIN] * 2 * method.spins], float), method)
+    state = optimisers.init(
+        np.array([*method.start, *[_NO_SPIN] * 2 * method.spins], float), method
+    )
     best: Fit | None = None
     since_best = 0
     while True:

@@ -45,10 +45,11 @@ class Party:
 
     @property
     def fit(self) -> Fit:
-        top, climbers = self.leader, self.climbers
-        return Fit.of(
-            climbers.parameters[top], climbers.power[top], climbers.times[top], self._objective.gps
-        )
+        top = self.climber(self.leader)
+        return Fit.of(top.parameters, top.power, top.times, self._objective.gps)
+
+    def climber(self, index: int) -> climb.Climber:
+        return climb.Climber._make(jax.tree.map(lambda field: field[index], self.climbers))
 
     def move(
         self, chosen: NDArray[np.intp], measure: Callable[[Parameters], Measurement] | None = None

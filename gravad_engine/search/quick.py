@@ -13,12 +13,13 @@ from gravad_engine.search.party import Party
 from gravad_engine.search.steps import Step
 from gravad_engine.signal.matched_filter import Objective
 
-MAX_TEMPLATES = 11
+MAX_TEMPLATES = 12
 _MAX_SCOUTS = 8  # templates after which the rest go to climbing
-_ON_THE_HILL = 0.7  # the match from which a climb reaches the top
+_ON_THE_HILL = 0.8  # the match from which a climb reaches the top
 _SURE = 0.9  # the probability of that at which to start climbing
 _STILL_SURE = 0.8  # and, at the top, to stop
 _NEGLIGIBLE_GAIN = 0.012  # of the squared SNR
+_WORTH_A_STEP = 2.5  # a gain in squared SNR, however loud the signal: its ridge may rise on
 _DAMPING = 50.0  # more than in the standard search: here a step that is taken back costs dearly
 
 
@@ -30,10 +31,7 @@ def search(objective: Objective, spins: bool) -> Iterator[Step]:
     while party.templates < MAX_TEMPLATES and (chosen := _choose(party, pool, seen)) is not None:
         party.move(np.array([chosen]))
         climbing = bool(party.steps[chosen] > 1)
-        parameters, snr = np.asarray(party.climbers.parameters[chosen]), party.power[chosen] ** 0.5
-        seen[chosen, climbing] = belief.evidence(
-            pool, parameters, float(snr), len(objective.reaches)
-        )
+        seen[chosen, climbing] = belief.evidence(pool, party.climber(chosen))
         yield Step("climb" if climbing else "survey", party.templates, party.fit)
     reason = "converged" if party.templates < MAX_TEMPLATES else "step limit"
     yield Step("best", party.templates, party.fit, reason)
@@ -45,7 +43,7 @@ def _choose(
     """The climber to move next, or None to stop."""
     leader = party.leader
     climbed = bool(party.steps[leader] > 1)
-    rising = party.gain[leader] > _NEGLIGIBLE_GAIN * party.power[leader]
+    rising = party.gain[leader] > min(_NEGLIGIBLE_GAIN * party.power[leader], _WORTH_A_STEP)
     weights = belief.weigh(pool, seen.values())
     on_hill = weights @ (seen[leader, climbed].matches > _ON_THE_HILL) if seen else 0.0
     sure = on_hill > (_SURE if rising else _STILL_SURE) or (climbed and rising)
