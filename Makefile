@@ -27,7 +27,8 @@ accuracy: $(VENV)/.with-peers
 	$(BIN)/python -m benchmarks.quick $(DATA) $(ARGS)
 
 bench: $(VENV)/.with-peers
-	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(DATA)
+	$(BIN)/python -m benchmarks.commands $(DATA)
 
 screenshots: install
 	$(BIN)/python screenshots/make.py $(DATA)

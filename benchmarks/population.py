@@ -18,7 +18,7 @@ from gravad_engine.binary import (
     Binary,
 )
 from gravad_engine.data import simulation
-from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.data.formats import open_strain
 from gravad_engine.data.noise_curve import NoiseCurve, read_noise_curve
 from gravad_engine.data.strain import Strain
 from gravad_engine.signal.conditioning import WINDOW, Conditioned, condition, smooth_step

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 
 from gravad_engine.data import catalogue
@@ -16,7 +17,7 @@ from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export, store
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.runner import Progress, run
-from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.settings import Settings, StrainFile
 
 PathLike = str | os.PathLike[str]
 
@@ -25,6 +26,10 @@ def run_search(
     target: str | None = None,
     *,
     strain: Any = (),
+    channel: str | Iterable[str] = (),
+    strain_start: float | None = None,
+    sample_rate: float | None = None,
+    offline: bool = False,
     gps: float | None = None,
     detectors: str | Iterable[str] = (),
     psd: Mapping[str, Any] | None = None,
@@ -49,7 +54,7 @@ def run_search(
     """Search one event, one simulated signal, or your own `strain`, and store the result.
 
     The keywords are the options of `gravad search`. `strain` is a path, a gwpy `TimeSeries`, a
-    list of them, or a dict of `TimeSeries` by detector. `psd` and `asd` map a detector to a path
+    list of them, or a dict of them by detector. `psd` and `asd` map a detector to a path
     or a gwpy `FrequencySeries`. `progress` is called after every step; raise from it to cancel.
     Bad input raises `GravadError`.
     """
@@ -61,6 +66,10 @@ def run_search(
         detectors=parse_detectors(detectors if isinstance(detectors, str) else ",".join(detectors)),
         strain=_strains(strain),
         strain_dir=_path(strain_dir) if strain_dir else None,
+        channel=(channel,) if isinstance(channel, str) else tuple(channel),
+        strain_start=strain_start,
+        sample_rate=sample_rate,
+        offline=offline or bool(click.BOOL(os.environ.get("GRAVAD_OFFLINE") or "0")),
         gps=None if gps is None else float(gps),
         psd={name: _noise_curve(name, curve) for name, curve in (psd or {}).items()},
         asd={name: _noise_curve(name, curve, asd=True) for name, curve in (asd or {}).items()},
@@ -101,15 +110,15 @@ def _path(path: PathLike) -> Path:
     return Path(path).expanduser().absolute()
 
 
-def _strains(given: Any) -> tuple[Path | Strain, ...]:
+def _strains(given: Any) -> tuple[StrainFile | Strain, ...]:
     if isinstance(given, Mapping):
         return tuple(_strain(series, name) for name, series in given.items())
     return tuple(map(_strain, given if isinstance(given, list | tuple) else [given]))
 
 
-def _strain(series: Any, label: str = "") -> Path | Strain:
+def _strain(series: Any, label: str = "") -> StrainFile | Strain:
     if isinstance(series, str | os.PathLike):
-        return _path(series)
+        return StrainFile(_path(series), label or None)
     if not hasattr(series, "t0"):
         raise GravadError(
             f"strain must be a path or a gwpy TimeSeries, not {type(series).__name__}"

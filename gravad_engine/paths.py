@@ -1,7 +1,10 @@
 """Every folder that GravAD uses, and the one way it writes a file."""
 
+import contextlib
+import hashlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -28,14 +31,39 @@ def kernels() -> Path:
     return cache() / "kernels"
 
 
+def downloads() -> Path:
+    return cache() / "downloads"
+
+
+def catalogue() -> Path:
+    """The catalogue as last refreshed."""
+    return cache() / "events.csv"
+
+
+@contextlib.contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A name that no reader looks at, for a file that is gone afterwards."""
+    draft = folder / f".{uuid.uuid4().hex}.part"
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write beside `path` and rename, so that no reader sees half a file, even on NFS."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
+    with draft_in(path.parent) as draft:
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def size(folder: Path) -> int:
+    """Bytes in its finished files."""
+    return sum(path.stat().st_size for path in folder.rglob("[!.]*") if path.is_file())
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

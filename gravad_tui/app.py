@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Footer, TabbedContent
 
 from gravad_engine.data import strain_dir
+from gravad_engine.data.gwosc import cache
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export, store
 from gravad_engine.jobs.display import one_line
@@ -51,7 +52,7 @@ class GravadApp(TypeaheadApp):
         self._jobs: tuple[Job, ...] = ()
 
     def compose(self) -> ComposeResult:
-        self._tabs = TabbedContent(initial="events" if self.worker.settings.strain_dir else "grid")
+        self._tabs = TabbedContent()
         self._events, self._grid = EventsTab("1 Events", id="events"), GridTab("2 Grid", id="grid")
         self._queue = QueueTab("3 Queue", id="queue")
         self._results = ResultsTab("4 Results", id="results")
@@ -73,11 +74,12 @@ class GravadApp(TypeaheadApp):
         self._add_results(listing.results)
         if listing.problems:
             self._warn(f"{len(listing.problems)} stored result(s) skipped: {listing.problems[0]}")
-        if folder := self.worker.settings.strain_dir:
-            try:
-                self._events.show_files(await asyncio.to_thread(strain_dir.scan, folder))
-            except GravadError as error:
-                self._warn(str(error))
+        files, folder = [], self.worker.settings.strain_dir
+        try:
+            files = await asyncio.to_thread(strain_dir.scan, folder) if folder else []
+        except GravadError as error:
+            self._warn(str(error))
+        self._events.show_files(files, await asyncio.to_thread(cache.detectors_by_event))
 
     def _poll(self) -> None:
         before, jobs = self._jobs, self.worker.jobs

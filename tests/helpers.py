@@ -52,7 +52,7 @@ def resampled(strain, rate):
     return Strain(strain.detector, strain.start, rate, samples, strain.origin)
 
 
-def write_strain(folder, strain, layout="gwpy", name=None):
+def write_strain(folder, strain, layout="gwpy", name=None, quality=None):
     detector = strain.detector
     path = folder / (
         name or f"{detector[0]}-{detector}_T-{strain.start:.0f}-{strain.duration:.0f}.hdf5"
@@ -62,6 +62,11 @@ def write_strain(folder, strain, layout="gwpy", name=None):
             file["meta/Detector"] = detector
             dataset = file.create_dataset("strain/Strain", data=strain.samples)
             dataset.attrs.update(Xstart=strain.start, Xspacing=1 / strain.sample_rate)
+            if quality is not None:
+                file["quality/simple/DQmask"] = np.array(quality, dtype=np.uint32)
+        elif layout == "pycbc":
+            dataset = file.create_dataset("data", data=strain.samples)
+            dataset.attrs.update(start_time=strain.start, delta_t=1 / strain.sample_rate)
         else:
             dataset = file.create_dataset(f"{detector}:STRAIN", data=strain.samples)
             dataset.attrs.update(x0=strain.start, dx=1 / strain.sample_rate)

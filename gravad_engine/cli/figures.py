@@ -11,6 +11,7 @@ from gravad_engine.cli.search import run_with_status
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export, store
 from gravad_engine.jobs.inputs import gather
+from gravad_engine.jobs.lookahead import Lookahead
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import resolve
@@ -40,7 +41,7 @@ def plot(target: str | None, out: Path, settings: Settings) -> None:
     source = click.get_current_context().get_parameter_source
     typed = any(source(name) is click.core.ParameterSource.COMMANDLINE for name in vars(settings))
     result = _newest(target) if target and not typed else None
-    result = result or run_with_status(target, settings, target or "strain")
+    result = result or run_with_status(Lookahead(settings), target, None, target or "strain")
     from gravad_engine.studies import result_figure  # and gwpy is slower
 
     result_figure.draw(result, out)
@@ -68,13 +69,13 @@ def _newest(text: str) -> Result | None:
     help="Seeds for each random search.  [default: 10; 5 for events; 3 for grid]",
 )
 @options.settings_options(
-    *("strain_dir", "psd_dir", "noise", "distance"),
+    *("strain_dir", "offline", "psd_dir", "noise", "distance"),
     *("learning_rate", "temperature", "annealing_rate", "start", "max_steps"),
 )
 def study(name: str, out: Path, seeds: int | None, settings: Settings) -> int:
     """Repeat one of the paper's experiments, with newton beside its methods.
 
-    All but grid search the paper's nine events, so they need that strain.
+    All but grid search the paper's nine events, whose strain is found as `gravad search` finds it.
     """
     plan = experiments.STUDIES[name]
     targets = [target for target in plan.targets if _has_data(target, settings)]
@@ -96,9 +97,10 @@ def study(name: str, out: Path, seeds: int | None, settings: Settings) -> int:
 
 
 def _has_data(target: str, settings: Settings) -> bool:
-    """Find out before the hours of searching, and go on with the events that do."""
+    """Find out before the searching starts, and go on with the events that do."""
     try:
-        gather(resolve(target), replace(settings, detectors=experiments.DETECTORS))
+        for detector in experiments.DETECTORS:
+            gather(resolve(target), replace(settings, detectors=(detector,)))
     except GravadError as error:
         output.say(str(error))
         return False

@@ -9,7 +9,10 @@ from gravad_engine import paths
 from gravad_engine.cli import options, output
 from gravad_engine.cli.search import print_results
 from gravad_engine.data import catalogue
+from gravad_engine.data.gwosc import cache
+from gravad_engine.errors import GravadError
 from gravad_engine.jobs import display, export, store
+from gravad_engine.jobs.settings import Settings
 from gravad_engine.revision import engine_revision
 
 
@@ -35,9 +38,22 @@ def results(text: str, as_json: bool, csv_path: Path | None) -> None:
 
 @click.command()
 @click.argument("text", default="")
+@click.option("--refresh", is_flag=True, help="Update the catalogue from GWOSC first.")
+@options.settings_options("offline")
 @options.output_options
-def events(text: str, as_json: bool, csv_path: Path | None) -> None:
+def events(
+    text: str, refresh: bool, settings: Settings, as_json: bool, csv_path: Path | None
+) -> None:
     """Print the GWTC events; with TEXT, those whose name or catalogue has it."""
+    if refresh and settings.offline:
+        raise GravadError("the catalogue cannot be refreshed offline; it is unchanged")
+    if refresh:
+        from gravad_engine.data.gwosc.refresh import refresh as update  # this imports requests
+
+        with output.status_line() as show:
+            show("asking GWOSC")
+            changed = update()
+        output.say(f"{len(changed)} event(s) are new or changed")
     found = [event for event in catalogue.events() if event.matches(text)]
     if csv_path:
         columns = list(catalogue.events()[0].as_row())
@@ -67,9 +83,11 @@ def info(as_json: bool, csv_path: Path | None) -> None:
         "events": len(catalogue.events()),
         "home": str(paths.home()),
         "results": sum(1 for _ in paths.results().glob("*.json")),
-        "home_bytes": _size(paths.home()),
+        "home_bytes": paths.size(paths.home()),
         "cache": str(paths.cache()),
-        "cache_bytes": _size(paths.cache()),
+        "cache_bytes": paths.size(paths.cache()),
+        "download_bytes": paths.size(paths.downloads()),
+        "download_limit": int(cache.limit()),
     }
     if csv_path:
         export.write_csv(list(facts), [facts], csv_path)
@@ -78,7 +96,3 @@ def info(as_json: bool, csv_path: Path | None) -> None:
     else:
         for name, value in facts.items():
             click.echo(f"{name:16} {f'{value:,}' if isinstance(value, int) else value}")
-
-
-def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("[!.]*") if path.is_file())

@@ -2,7 +2,7 @@
 
 import click
 
-from gravad_engine.cli import figures, listings, output
+from gravad_engine.cli import fetch, figures, listings, output
 from gravad_engine.cli.search import search
 
 
@@ -14,6 +14,8 @@ from gravad_engine.cli.search import search
         listings.info,
         figures.plot,
         figures.study,
+        fetch.fetch,
+        fetch.clear_cache,
     ],
     context_settings=output.CONTEXT,
 )

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from gravad_engine.data.detectors import parse_detectors
+from gravad_engine.data.detectors import POSITIONS, parse_detectors
 from gravad_engine.errors import GravadError
-from gravad_engine.jobs.settings import NOISES, Settings
+from gravad_engine.jobs.settings import NOISES, Settings, StrainFile
 from gravad_engine.search.method import EFFORTS, METHODS
 
 Command = Callable[..., Any]
@@ -42,6 +42,12 @@ def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path |
     if path and (path.is_dir() or not path.parent.is_dir()):
         raise click.BadParameter(f"{path} is not a file in a folder that exists")
     return path
+
+
+def _strain_file(text: str) -> StrainFile:
+    detector, _, path = text.partition("=")
+    named = path and detector.upper() in POSITIONS
+    return StrainFile(PATH(path), detector.upper()) if named else StrainFile(PATH(text))
 
 
 def _cutoff(_: click.Context, __: click.Parameter, text: str) -> int | None:
@@ -82,17 +88,29 @@ _OPTIONS = dict(
         ),
         _option(
             "strain",
-            "An HDF5 strain file; repeat it for each detector.",
-            type=PATH,
+            "Strain in HDF5, GWF or text; repeat it for more. H1=FILE names the file's detector.",
             metavar="FILE",
             multiple=True,
+            callback=lambda _, __, values: tuple(map(_strain_file, values)),
         ),
         _option(
+            "channel", "The channel to read, if a file has several.", metavar="NAME", multiple=True
+        ),
+        _option("strain_start", "The start, if a file does not say.", metavar="GPS", type=float),
+        _option("sample_rate", "The rate, if a file does not say.", metavar="HZ", type=float),
+        _option(
             "strain_dir",
-            "A folder tree of files named H-H1_TAG-GPS-SECONDS.hdf5.",
+            "A folder tree of files named H-H1_TAG-GPS-SECONDS.ext, tried before any download.",
             type=PATH,
             metavar="DIR",
             envvar="GRAVAD_STRAIN_DIR",
+            show_envvar=True,
+        ),
+        _option(
+            "offline",
+            "Never touch the network.",
+            is_flag=True,
+            envvar="GRAVAD_OFFLINE",
             show_envvar=True,
         ),
         _option(

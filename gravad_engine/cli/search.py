@@ -1,5 +1,6 @@
 """`gravad search`."""
 
+import itertools
 from pathlib import Path
 
 import click
@@ -7,8 +8,8 @@ import click
 from gravad_engine.cli import options, output
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import display, export
+from gravad_engine.jobs.lookahead import Lookahead
 from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.runner import run
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.store import NotStoredError
 from gravad_engine.jobs.target import expand
@@ -31,12 +32,12 @@ def search(
     names: list[str | None] = [name for text in targets for name in expand(text)] or [None]
     found: list[Result] = []
     status = 0
+    batch = Lookahead(settings)
     try:
-        for number, name in enumerate(names, 1):
+        for number, (name, following) in enumerate(itertools.pairwise([*names, None]), 1):
+            heading = f"[{number}/{len(names)}] {name or 'strain'}"
             try:
-                result = run_with_status(
-                    name, settings, f"[{number}/{len(names)}] {name or 'strain'}"
-                )
+                result = run_with_status(batch, name, following, heading)
             except GravadError as error:
                 output.say(str(error))
                 status = 1
@@ -61,6 +62,10 @@ def print_results(results: list[Result]) -> None:
     output.print_table(display.RESULT_COLUMNS, rows, display.RESULT_CAPTION)
 
 
-def run_with_status(name: str | None, settings: Settings, heading: str) -> Result:
+def run_with_status(
+    batch: Lookahead, name: str | None, following: str | None, heading: str
+) -> Result:
     with output.status_line() as show:
-        return run(name, settings, lambda progress: show(f"{heading}: {progress.describe()}"))
+        return batch.run(
+            name, following, lambda progress: show(f"{heading}: {progress.describe()}")
+        )

@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from gravad_engine.data import catalogue, simulation
-from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.data.formats import open_strain
 from gravad_engine.search import bank, placement
 from gravad_engine.signal import conditioning, noise
 

@@ -1,11 +1,13 @@
 """The GWTC events. Masses here are in the source frame, as GWOSC publishes them."""
 
+import contextlib
 import csv
 import difflib
 import functools
 import io
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gravad_engine import paths
 from gravad_engine.binary import Binary
@@ -39,6 +41,7 @@ class Event(NamedTuple):
     name: str
     full_name: str  # with the time of day, where the catalogue gives it
     catalog: str
+    version: int
     gps: float
     mass1_source: Estimate
     mass2_source: Estimate
@@ -64,26 +67,42 @@ class Event(NamedTuple):
         return text.strip().upper() in f"{self.full_name} {self.catalog}".upper()
 
     def as_row(self) -> dict[str, str | float | None]:
-        row: dict[str, str | float | None] = dict(zip(self._fields[:4], self[:4], strict=True))
+        row: dict[str, str | float | None] = dict(zip(self._fields[:5], self[:5], strict=True))
         for name in _QUANTITIES:
             row |= zip(_columns(name), getattr(self, name), strict=True)
         return row
 
 
-@functools.cache
 def events() -> tuple[Event, ...]:
-    """Every event, oldest first."""
-    lines = TABLE.read_text(encoding="utf-8").splitlines()[1:]
-    return tuple(
+    """Every event, oldest first: the bundled ones, and what `gravad events --refresh` added."""
+    try:
+        return _merged(paths.catalogue(), paths.catalogue().stat().st_mtime_ns)
+    except OSError:
+        return _merged(None, 0)
+
+
+@functools.lru_cache(maxsize=2)
+def _merged(refreshed: Path | None, _changed_at: int) -> tuple[Event, ...]:
+    found = _read_table(TABLE)
+    with contextlib.suppress(OSError, KeyError, TypeError, ValueError, csv.Error):  # damage
+        found += _read_table(refreshed) if refreshed else []
+    # An upgrade can bundle newer versions than an old refresh has.
+    newest = {event.name: event for event in sorted(found, key=lambda event: event.version)}
+    return tuple(sorted(newest.values(), key=lambda event: event.gps))
+
+
+def _read_table(path: Path) -> list[Event]:
+    return [
         Event(
             row["name"],
             row["full_name"],
             row["catalog"],
+            int(row["version"]),
             float(row["gps"]),
             *(Estimate(*(_number(row[c]) for c in _columns(name))) for name in _QUANTITIES),
         )
-        for row in csv.DictReader(lines)
-    )
+        for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines()[1:])
+    ]
 
 
 def find_event(text: str) -> Event:
@@ -114,29 +133,35 @@ def find_event(text: str) -> Event:
 def table_from_export(export: Path) -> str:
     """The text of the bundled table, from GWOSC's CSV export of the GWTC event versions."""
     with export.open(encoding="utf-8-sig", newline="") as file:
-        found = sorted(map(_from_gwosc, csv.DictReader(file)), key=lambda event: event.gps)
+        return to_table(map(from_gwosc, csv.DictReader(file)))
+
+
+def to_table(found: Iterable[Event]) -> str:
+    rows = [event.as_row() for event in sorted(found, key=lambda event: event.gps)]
     text = io.StringIO()
-    writer = csv.DictWriter(text, found[0].as_row(), lineterminator="\n")
+    writer = csv.DictWriter(text, rows[0], lineterminator="\n")
     writer.writeheader()
-    writer.writerows(event.as_row() for event in found)
+    writer.writerows(rows)
     return _CREDIT + text.getvalue()
 
 
-def _from_gwosc(row: dict[str, str]) -> Event:
+def from_gwosc(row: Mapping[str, Any]) -> Event:
+    """From a row with the columns of GWOSC's export, where bounds are offsets."""
+
     def estimate(name: str) -> Estimate:
-        value = _number(row[name])
-        offsets = (_number(row[f"{name}_{side}"]) for side in ("lower", "upper"))
+        value = _number(row.get(name))
+        offsets = (_number(row.get(f"{name}_{side}")) for side in ("lower", "upper"))
         bounds = (None if value is None or x is None else round(value + x, 6) for x in offsets)
         return Estimate(value, *bounds)
 
-    full_name = row["shortName"].rpartition("-v")[0]
+    names = row["name"], row["shortName"].rpartition("-v")[0], row["catalog"]
     quantities = map(estimate, _QUANTITIES.values())
-    return Event(row["name"], full_name, row["catalog"], float(row["gps"]), *quantities)
+    return Event(*names, int(row["version"]), float(row["gps"]), *quantities)
 
 
 def _columns(name: str) -> tuple[str, str, str]:
     return name, f"{name}_low", f"{name}_high"
 
 
-def _number(text: str) -> float | None:
-    return float(text) if text else None
+def _number(cell: str | float | None) -> float | None:
+    return None if cell is None or cell == "" else float(cell)

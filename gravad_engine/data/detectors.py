@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections.abc import Iterable
 
 # Earth-fixed vertex positions in metres, as in LAL.
 POSITIONS = {
@@ -21,6 +22,11 @@ _NAME = re.compile(rf"(?<![A-Za-z0-9])({'|'.join(POSITIONS)})(?![A-Za-z0-9])")
 def parse_detectors(text: str) -> tuple[str, ...]:
     """`h1, L1` as ("H1", "L1")."""
     return tuple(text.upper().replace(",", " ").split())
+
+
+def in_order(detectors: Iterable[str]) -> list[str]:
+    """As many of these as can be searched together, the most sensitive first."""
+    return sorted(set(detectors), key=list(POSITIONS).index)[:MAX_DETECTORS]
 
 
 def find_detector(*labels: str) -> str | None:

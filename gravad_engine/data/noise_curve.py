@@ -1,12 +1,12 @@
 """Noise curves, and the two-column files that hold them."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gravad_engine.data.columns import read_columns
 from gravad_engine.errors import GravadError
 
 # Between a detector's PSD (about 1e-46 / Hz) and its ASD (1e-23), on a log scale.
@@ -27,8 +27,10 @@ class NoiseCurve:
         cls, frequencies: NDArray[np.float64], values: NDArray[np.float64], origin: str, asd: bool
     ) -> "NoiseCurve":
         """A user's curve. Zeros and NaNs in it mean "not measured"."""
+        if len(frequencies) and frequencies[0] > frequencies[-1]:
+            frequencies, values = frequencies[::-1], values[::-1]
         if len(frequencies) < 2 or not np.all(np.diff(frequencies) > 0):
-            raise GravadError(f"{origin} needs rising frequencies in its first column")
+            raise GravadError(f"{origin} needs distinct frequencies, in order, in its first column")
         if np.any(values < 0):
             raise GravadError(f"{origin} has negative values; give the curve, not its logarithm")
         curve = cls(frequencies, np.where(values > 0, values ** (1 + asd), np.inf), origin)
@@ -47,14 +49,11 @@ class NoiseCurve:
 
 
 def read_noise_curve(path: Path, *, asd: bool = False) -> NoiseCurve:
-    """Read frequency and PSD (or ASD) columns from text, gzipped or not."""
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # an empty file
-            table = np.loadtxt(path, ndmin=2, encoding="utf-8-sig")
-    except FileNotFoundError:
-        raise GravadError(f"{path} does not exist; check the path") from None
-    except (OSError, ValueError, EOFError) as error:
-        raise GravadError(f"{path} is not two columns of numbers: {error}") from None
+    """Read frequency and PSD (or ASD) columns from text."""
+    table = read_columns(path).table
     if table.shape[1] != 2:
-        raise GravadError(f"{path} needs two columns: frequency, then {'ASD' if asd else 'PSD'}")
+        raise GravadError(
+            f"{path} has {table.shape[1]} column(s); give two, frequency and"
+            f" {'ASD' if asd else 'PSD'}, with points as decimal marks"
+        )
     return NoiseCurve.checked(table[:, 0], table[:, 1], str(path), asd)

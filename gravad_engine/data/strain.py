@@ -1,6 +1,7 @@
 """One detector's strain, in memory or still on disk."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -11,11 +12,11 @@ from gravad_engine.errors import GravadError
 
 MIN_SAMPLE_RATE = 1024  # Hz
 MAX_SAMPLE_RATE = 16384  # Hz
-MIN_DURATION = 8.0  # s; less leaves no room for a noise estimate and the tapered ends
+_MISALIGNED = 0.05  # of a sample; GPS times in float64 are good to 0.004 of one at 16 kHz
 
 
 class Samples(Protocol):
-    """An array, or a stand-in that reads only the slice asked for."""
+    """An array, or a stand-in that reads only the slice asked for. Missing samples are NaN."""
 
     def __len__(self) -> int: ...
     def __getitem__(self, span: slice, /) -> NDArray[np.float64]: ...
@@ -39,39 +40,42 @@ class Strain:
 
     def read(self, start: float = -math.inf, end: float = math.inf) -> "Strain":
         """The part between two GPS times, in memory."""
-        first = round((max(start, self.start) - self.start) * self.sample_rate)
-        last = round((min(end, self.end) - self.start) * self.sample_rate)
+        first, last = (
+            round((min(max(time, self.start), self.end) - self.start) * self.sample_rate)
+            for time in (start, end)
+        )
         samples = np.asarray(self.samples[first:last], dtype=np.float64)
         return replace(self, start=self.start + first / self.sample_rate, samples=samples)
 
-    def check_shape(self) -> None:
-        """Refuse a sample rate or a length that cannot be searched."""
+    def check_sample_rate(self) -> None:
         rate = self.sample_rate
         if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE or rate != round(rate):
             raise GravadError(
                 f"{self.origin} is sampled at {rate:.10g} Hz; resample it to a whole number"
                 f" from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
             )
-        if self.duration < MIN_DURATION:
+
+
+def join(pieces: Sequence[Strain], start: float, end: float) -> Strain:
+    """What one detector's files hold between two GPS times, with NaN where none has data."""
+    parts = [part for piece in pieces if len((part := piece.read(start, end)).samples)]
+    if len(parts) < 2:
+        return parts[0] if parts else pieces[0].read(start, end)
+    first = min(parts, key=lambda part: part.start)
+    rate = first.sample_rate
+    samples = np.full(round((max(part.end for part in parts) - first.start) * rate), np.nan)
+    for part in parts:
+        offset = (part.start - first.start) * rate
+        if part.sample_rate != rate or abs(offset - round(offset)) > _MISALIGNED:
             raise GravadError(
-                f"{self.origin} has {self.duration:.4g} s of {self.detector} data;"
-                f" give at least {MIN_DURATION:g} s"
+                f"{first.origin} and {part.origin} are not sampled alike, so they cannot be"
+                " joined; give one of them"
             )
-
-    def check_finite(self) -> None:
-        self._refuse(np.flatnonzero(~np.isfinite(self.samples[:])), "NaN or infinite")
-
-    def check_noisy(self) -> None:
-        """Refuse whole seconds of one value, which is how some files mark a gap."""
-        rate = round(self.sample_rate)
-        seconds = self.samples[: len(self.samples) // rate * rate].reshape(-1, rate)
-        flat = np.repeat(np.ptp(seconds, axis=1) == 0, rate)
-        self._refuse(np.flatnonzero(flat), "zero or constant")
-
-    def _refuse(self, bad: NDArray[np.intp], kind: str) -> None:
-        if bad.size:
-            first, last = self.start + bad[[0, -1]] / self.sample_rate
+        place = samples[round(offset) : round(offset) + len(part.samples)]
+        if not np.all((place == part.samples[:]) | np.isnan(place + part.samples[:])):
             raise GravadError(
-                f"{self.origin} has {kind} {self.detector} samples from GPS {first:.3f} to"
-                f" {last:.3f}; cut that span off, or leave {self.detector} out with --detectors"
+                f"{part.origin} and another file hold different {part.detector} strain for the"
+                " same time; give one of them"
             )
+        np.copyto(place, part.samples[:], where=np.isnan(place))
+    return replace(first, samples=samples, origin=" + ".join(part.origin for part in parts))

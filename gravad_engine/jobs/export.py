@@ -12,6 +12,7 @@ from gravad_engine.errors import GravadError
 from gravad_engine.jobs.result import ROW_FIELDS, Result
 
 _USUAL_DETECTORS = ("H1", "L1", "V1")  # always given a column, so that exports line up
+_LISTS = ("detectors", "data_urls", "data_sha256")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -24,7 +25,8 @@ def write_results(results: Sequence[Result], path: Path) -> None:
     rows = (
         result.as_row()
         | {f"snr_{detector}": snr for detector, snr in result.snr.items()}
-        | {"detectors": " ".join(result.detectors), "notes": "; ".join(result.notes)}
+        | {name: " ".join(getattr(result, name)) for name in _LISTS}
+        | {"notes": "; ".join(result.notes)}
         for result in results
     )
     write_csv(columns, rows, path)

@@ -11,7 +11,7 @@ from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.inputs import Recorded, Simulated, gather
 from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.settings import Settings, StrainFile
 from gravad_engine.jobs.target import Target, resolve
 from gravad_engine.revision import engine_revision
 from gravad_engine.search.method import Method, Paper
@@ -28,6 +28,7 @@ def identity(target: Target, method: Method, inputs: Recorded | Simulated) -> di
         "method": method._asdict(),
         "gps": inputs.gps,
         "data": inputs.fingerprint(),
+        "left_out": [note.partition(" ")[0] for note in inputs.notes],
     }
     return dict(_as_stored(facts))
 
@@ -45,6 +46,7 @@ def origins(
         "settings": {field.name: getattr(settings, field.name) for field in fields(settings)},
         "strain_origins": {strain.detector: strain.origin for strain in strains},
         "noise_origins": {s.detector: curves.get(s.detector, "estimated") for s in strains},
+        "downloads": inputs.downloads,
         "versions": {package: version(package) for package in ("gravad", "jax", "numpy")},
     }
     return dict(_as_stored(facts))
@@ -67,9 +69,12 @@ def options(
 def inputs_of(result: Result) -> Recorded | Simulated:
     """The very data that a stored result was found in."""
     stored = dict(result.provenance["settings"])
+    if any(isinstance(source, str) for source in stored["strain"]):
+        raise GravadError(f"{result.target} was searched from memory, so its strain is not on disk")
+    files = tuple(StrainFile(Path(path), detector) for path, detector in stored["strain"])
     stored |= {name: stored[name] and Path(stored[name]) for name in _PATHS}
     stored |= {name: {d: Path(p) for d, p in stored[name].items()} for name in ("psd", "asd")}
-    stored |= {"strain": tuple(map(Path, stored["strain"])), "detectors": tuple(result.detectors)}
+    stored |= {"strain": files, "detectors": tuple(result.detectors)}
     is_named = result.provenance["kind"] != "files"
     target = resolve(result.target) if is_named else Target(result.target, "files")
     inputs = gather(target, Settings(**stored))

@@ -80,6 +80,24 @@ class Result:
             return None
         return Binary(self.true_mass1, self.true_mass2)
 
+    @property
+    def data_version(self) -> str | None:
+        """The GWOSC release that the strain was downloaded from, if it was."""
+        return next((str(source["version"]) for source in self._downloads), None)
+
+    @property
+    def data_urls(self) -> list[str]:
+        return [url for source in self._downloads for url in source["urls"]]
+
+    @property
+    def data_sha256(self) -> list[str]:
+        """Our own digest of each file in `data_urls`."""
+        return [digest for source in self._downloads for digest in source["sha256"]]
+
+    @property
+    def _downloads(self) -> list[dict[str, Any]]:
+        return list(self.provenance.get("downloads", {}).values())
+
     def as_row(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {name: getattr(self, name) for name in ROW_FIELDS}
@@ -115,7 +133,7 @@ ROW_FIELDS = (
     *("target", "method", "detectors", "device", "cached", "gps", "network_snr", "snr"),
     *("mass1", "mass2", "chirp_mass", "total_mass", "spin1z", "spin2z", "chi_eff"),
     *("true_mass1", "true_mass2", "templates", "stop_reason", "search_seconds", "total_seconds"),
-    *("options", "notes", "finished", "id"),
+    *("options", "notes", "data_version", "data_urls", "data_sha256", "finished", "id"),
 )
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from gravad_engine.binary import Binary, chirp_time
@@ -23,11 +22,14 @@ MAX_TRACE = 1000  # points; the trace of a longer search is thinned
 
 
 class Progress(NamedTuple):
-    phase: str  # "reading", "compiling" or "searching"
+    phase: str  # "downloading", "reading", "compiling" or "searching"
     trace: tuple[TracePoint, ...] = ()
-    done: float | None = None  # the share of a whole file that has been surveyed
+    done: float | None = None  # the share of a download, or of a whole file's survey
+    detail: str = ""  # of a download
 
     def describe(self) -> str:
+        if self.detail:
+            return self.detail if self.done is None else f"{self.detail} {self.done:.0%}"
         if not self.trace:
             return "compiling or loading kernels" if self.phase == "compiling" else self.phase
         point = self.trace[-1]
@@ -49,7 +51,9 @@ def run(
     began = time.perf_counter()
     report(Progress("reading"))
     target = _own_data(settings) if name is None else resolve(name)
-    inputs = gather(target, settings)
+    inputs = gather(
+        target, settings, lambda text, done: report(Progress("downloading", (), done, text))
+    )
     method = settings.method_for(simulated=target.kind == "sim")
     identity = provenance.identity(target, method, inputs)
     if settings.cache and (stored := store.find(provenance.key(identity))):
@@ -81,7 +85,7 @@ def run(
         total_seconds=searched - began,
         finished=datetime.now(UTC).isoformat(timespec="milliseconds"),
         options=provenance.options(target, settings, method, inputs),
-        notes=tuple(_notes(last.fit, strains, method, truth)),
+        notes=(*inputs.notes, *_notes(last.fit, strains, method, truth)),
         trace=trace,
         provenance=identity | provenance.origins(target, settings, strains, inputs),
     )
@@ -106,7 +110,7 @@ def _follow(
 def _own_data(settings: Settings) -> Target:
     if not settings.strain and (settings.strain_dir is None or settings.gps is None):
         raise GravadError("nothing to search; give a target, such as sim:50_40, or --strain FILE")
-    names = sorted({s.name if isinstance(s, Path) else s.origin for s in settings.strain})
+    names = sorted({s.origin if isinstance(s, Strain) else s.path.name for s in settings.strain})
     return Target(" ".join(names) or f"GPS {settings.gps}", "files")
 
 

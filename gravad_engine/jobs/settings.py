@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from gravad_engine.data.detectors import MAX_DETECTORS, POSITIONS
 from gravad_engine.data.noise_curve import NoiseCurve
-from gravad_engine.data.strain import Strain
+from gravad_engine.data.strain import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Strain
 from gravad_engine.errors import GravadError
 from gravad_engine.search.method import EFFORTS, METHODS, PAPER_MASSES, Method, Newton, Paper
 
@@ -16,6 +17,9 @@ _PAPER = Paper("")
 _CHOICES = {"method": METHODS, "effort": EFFORTS, "noise": NOISES}
 _LIMITS = {
     "distance": (1, 100_000),
+    "gps": (0, 1e10),
+    "strain_start": (0, 1e10),
+    "sample_rate": (MIN_SAMPLE_RATE, MAX_SAMPLE_RATE),
     "seed": (0, math.inf),
     "cutoff": (0, math.inf),
     "learning_rate": (0, 1e6),
@@ -25,14 +29,23 @@ _LIMITS = {
 }
 
 
+class StrainFile(NamedTuple):
+    path: Path
+    detector: str | None = None  # for a file that does not say
+
+
 @dataclass(frozen=True)
 class Settings:
     method: str = "newton"
     effort: str = "standard"
     spins: bool | None = None  # None: on for `newton` on real data
     detectors: tuple[str, ...] = ()  # empty: all that have data, or H1 for simulated signals
-    strain: tuple[Path | Strain, ...] = ()
+    strain: tuple[StrainFile | Strain, ...] = ()
+    channel: tuple[str, ...] = ()
+    strain_start: float | None = None  # GPS, for files that do not say
+    sample_rate: float | None = None  # Hz, likewise
     strain_dir: Path | None = None
+    offline: bool = False
     gps: float | None = None
     psd: Mapping[str, Path | NoiseCurve] = field(default_factory=dict)
     asd: Mapping[str, Path | NoiseCurve] = field(default_factory=dict)
@@ -66,8 +79,6 @@ class Settings:
             raise GravadError(f"at most {MAX_DETECTORS} detectors can be searched together")
         if both := self.psd.keys() & self.asd.keys():
             raise GravadError(f"{min(both)} has both a PSD and an ASD; give one of them")
-        if self.gps is not None and not math.isfinite(self.gps):
-            raise GravadError(f"gps must be a time in seconds, not {self.gps}")
 
     def method_for(self, simulated: bool) -> Method:
         """The chosen method, with only the settings that it reads."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gravad_engine.errors import GravadError
+from gravad_engine.jobs.lookahead import Lookahead
 from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.runner import Progress, run
+from gravad_engine.jobs.runner import Progress
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.store import NotStoredError
 
@@ -77,9 +78,13 @@ class Worker:
         return not self._thread.is_alive()
 
     def _work(self) -> None:
+        batch = Lookahead(self.settings)
         while job := self._claim():
+            following = next((job.target for job in self.jobs if job.state == "waiting"), None)
             try:
-                result = run(job.target, self.settings, functools.partial(self._report, job.number))
+                result = batch.run(
+                    job.target, following, functools.partial(self._report, job.number)
+                )
                 self._finish(job.number, "done", result)
             except _CancelledError:
                 self._finish(job.number, "cancelled")

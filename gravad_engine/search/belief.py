@@ -1,7 +1,7 @@
 """Where the signal may be, given the SNRs of the few templates tried so far.
 
-A signal of SNR A gives about A times its match with a template. So each SNR seen, high or low,
-and its gradient, weigh a fixed set of guesses at the signal. The guesses are never correlated with the data.
+A signal of SNR A gives about A times its match with a template. So each SNR seen, and each
+gradient, weighs a fixed set of guesses at the signal. The guesses never meet the data.
 """
 
 import functools

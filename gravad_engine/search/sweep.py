@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gravad_engine.data.detectors import reaches
+from gravad_engine.data.gaps import searchable_spans
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
 from gravad_engine.search import newton, survey
@@ -27,27 +28,34 @@ MAX_WINDOWS = 4  # climbed in
 _LOOK_AHEAD = 6.0  # s of data kept after a block's last merger, for the noise filter to ring in
 
 
+class _Window(NamedTuple):
+    data: Conditioned  # the block that it lies in
+    gps: float  # its centre
+    limits: tuple[float, float]  # on centres, in its clean span
+
+
 class _Candidate(NamedTuple):
     fit: Fit
-    data: Conditioned
+    window: _Window
 
 
 def search(
     strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve], spins: bool
 ) -> Iterator[Step]:
-    """The steps to the loudest template anywhere in strain that shares one span."""
+    """The steps to the loudest template anywhere that all of the detectors have data."""
     bank = load_bank(spins)
     templates = len(bank.positions)
-    first, last = _centre_range(strains)
     candidates: list[_Candidate] = []
-    for data, gps in _windows(strains, noise_curves):
-        *_, found = survey.run(bank, MatchedFilter(data, gps))
-        candidates = _loudest([*candidates, _Candidate(newton.loudest(bank, found, gps), data)])
-        yield Step("survey", templates, candidates[0].fit, done=(gps - first) / (last - first))
+    for window in _windows(strains, noise_curves):
+        *_, found = survey.run(bank, MatchedFilter(window.data, window.gps))
+        fit = newton.loudest(bank, found, window.gps)
+        candidates = _loudest([*candidates, _Candidate(fit, window)])
+        done = (window.gps - strains[0].start) / strains[0].duration
+        yield Step("survey", templates, candidates[0].fit, done=done)
 
     best: Step | None = None
-    for fit, data in candidates:
-        matched_filter = MatchedFilter(data, min(max(fit.gps, first), last))
+    for fit, window in candidates:
+        matched_filter = MatchedFilter(window.data, float(np.clip(fit.gps, *window.limits)))
         *_, found = survey.run(bank, matched_filter)
         for step in newton.ascend(matched_filter, found, spins, templates):
             templates = step.templates
@@ -60,7 +68,7 @@ class WholeSpan:
     """The objective over all of the data, for methods with no survey: the loudest window's."""
 
     def __init__(self, strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve]) -> None:
-        self._filters = [MatchedFilter(*window) for window in _windows(strains, noise_curves)]
+        self._filters = [MatchedFilter(w.data, w.gps) for w in _windows(strains, noise_curves)]
         first = self._filters[0]
         self.gps, self.reaches, self.grid = first.gps, first.reaches, first.grid
 
@@ -72,24 +80,19 @@ class WholeSpan:
         return Measurement._make(found._replace(times=found.times + (gps - self.gps)))
 
 
-def _centre_range(strains: Sequence[Strain]) -> tuple[float, float]:
-    start, end = max(strain.start for strain in strains), min(strain.end for strain in strains)
-    return start + EDGE + WINDOW, end - EDGE - WINDOW
-
-
 def _windows(
     strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve]
-) -> Iterator[tuple[Conditioned, float]]:
-    """Window centres, each with the block of data that it lies in."""
-    first, last = _centre_range(strains)
+) -> Iterator[_Window]:
     # Windows overlap by the longest delay, so that every coincidence lies whole in one of them.
-    overlap = 2 * max(reaches(tuple(strain.detector for strain in strains)))
-    centres = np.linspace(first, last, math.ceil((last - first) / (2 * WINDOW - overlap)) + 1)
-    blocks = math.ceil((last - first) / (MAX_SPAN - LOOK_BACK - _LOOK_AHEAD))
-    for part in np.array_split(centres, blocks):
-        block = [s.read(part[0] - LOOK_BACK, part[-1] + _LOOK_AHEAD) for s in strains]
-        data = condition(block, noise_curves, part[0] - WINDOW)
-        yield from ((data, float(gps)) for gps in part)
+    stride = 2 * WINDOW - 2 * max(reaches(tuple(strain.detector for strain in strains)))
+    for start, end in searchable_spans(strains):
+        first, last = start + EDGE + WINDOW, end - EDGE - WINDOW
+        centres = np.linspace(first, last, math.ceil((last - first) / stride) + 1)
+        blocks = math.ceil((last - first) / (MAX_SPAN - LOOK_BACK - _LOOK_AHEAD))
+        for part in np.array_split(centres, blocks):
+            span = max(start, part[0] - LOOK_BACK), min(end, part[-1] + _LOOK_AHEAD)
+            data = condition([s.read(*span) for s in strains], noise_curves, part[0] - WINDOW)
+            yield from (_Window(data, float(gps), (first, last)) for gps in part)
 
 
 def _loudest(candidates: list[_Candidate]) -> list[_Candidate]:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gravad_engine.binary import chirp_time
+from gravad_engine.data.gaps import clean_spans
 from gravad_engine.jobs import display, provenance
 from gravad_engine.jobs.result import Result
 from gravad_engine.signal.conditioning import MAX_SPAN, SAMPLE_RATE, WINDOW, condition
@@ -21,8 +22,10 @@ _MAX_ENERGY = 25  # the top of the colour scale in LIGO's own figures
 def draw(result: Result, path: Path) -> None:
     inputs = provenance.inputs_of(result)
     strains = inputs.load()
-    if strains[0].duration > MAX_SPAN + 1:  # a long file that was searched whole
-        strains = [s.read(result.gps - MAX_SPAN / 2, result.gps + MAX_SPAN / 2) for s in strains]
+    if inputs.gps is None:  # searched whole, so it may be long, and have gaps
+        start, end = next(span for span in clean_spans(strains) if result.gps < span[1])
+        span = max(start, result.gps - MAX_SPAN / 2), min(end, result.gps + MAX_SPAN / 2)
+        strains = [strain.read(*span) for strain in strains]
     gps = inputs.gps or result.gps
     data = condition(strains, inputs.noise_curves, gps - WINDOW)
     shown = -float(np.clip(chirp_time(result.chirp_mass, 32), 0.2, 1.0)), 0.1

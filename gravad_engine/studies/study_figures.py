@@ -13,6 +13,7 @@ from gravad_engine.studies.experiments import NEWTON, PAPER, PAPER_TEMPLATES, Ro
 _COLOURS = {NEWTON[0].label: GREEN, NEWTON[1].label: BLUE, PAPER.label: ORANGE}
 _SNR_AXIS = "mean network SNR"
 _TEMPLATE_AXIS = "mean templates (the paper's: for each detector)"
+_BACKING = {"color": "white", "pad": 1}
 _SPREAD = "whiskers and bands span the seeds"
 
 
@@ -48,12 +49,16 @@ def _optimisers(figure: Figure, rows: list[Row]) -> None:
         (right, "templates", _TEMPLATE_AXIS),
     ):
         mean, error = _whiskers([over_seeds(rows, quantity, label=label) for label in labels])
-        axes.bar_label(axes.barh(labels, mean, xerr=error, color=colours), fmt="%.1f", padding=4)
+        axes.bar_label(
+            axes.barh(labels, mean, xerr=error, color=colours), fmt="%.1f", padding=4, bbox=_BACKING
+        )
         axes.set_xlabel(title)
         axes.margins(x=0.15)
     right.set_xscale("log")
-    right.set_xlim(left=1)
-    right.axvline(PAPER_TEMPLATES, color=RED, linestyle=":", label=f"the paper's {PAPER_TEMPLATES}")
+    right.set_xlim(1, 4 * right.get_xlim()[1])
+    right.axvline(
+        PAPER_TEMPLATES, color=RED, linestyle=":", zorder=1, label=f"the paper's {PAPER_TEMPLATES}"
+    )
     right.legend()
     left.invert_yaxis()
     figure.suptitle(f"Optimisers on {len(_distinct(rows, 'target'))} events; {_SPREAD}")

@@ -36,14 +36,17 @@ class EventsTab(Picker):
     def on_mount(self) -> None:
         self._fill()
 
-    def show_files(self, files: list[NamedFile]) -> None:
+    def show_files(self, files: list[NamedFile], downloaded: dict[str, list[str]]) -> None:
         for event in catalogue.events():
             detectors = sorted({file.detector for file in files if file.holds(event.gps)})
-            self._local[event.name] = "".join(detectors)
+            self._local[event.name] = "".join(detectors or downloaded.get(event.name, []))
         self.redraw()
 
     def show_results(self, results: list[Result]) -> None:
         self._found = {result.target: f"{result.network_snr:.1f}" for result in results}
+        self._local |= {
+            r.target: "".join(r.detectors) for r in results if r.data_version and not r.cached
+        }
         self.redraw()
 
     def targets(self) -> list[str]:

@@ -11,7 +11,7 @@ from gravad_engine.jobs.display import one_line
 from gravad_engine.jobs.result import TracePoint
 from gravad_engine.jobs.worker import Job
 
-_WELCOME = "Press r to search the target under the cursor, and watch its SNR climb here."
+_WELCOME = "Press r to search the target under the cursor. The Grid needs no network."
 _COMPILING = "Loading kernels. A new machine compiles them first, in about 20 s."
 
 
@@ -44,7 +44,8 @@ class LivePanel(Horizontal):
         elif trace:
             self._words.update(_numbers(trace))
         else:
-            self._words.update(_COMPILING if job.status == "compiling" else "")
+            words = job.progress.describe() if job.progress and job.open else ""
+            self._words.update(Text(_COMPILING if job.status == "compiling" else words))
 
 
 def _trace(job: Job) -> tuple[TracePoint, ...]:

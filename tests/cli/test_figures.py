@@ -37,7 +37,7 @@ def test_a_study_of_events_searches_detectors_apart_and_skips_missing_ones(share
     folder = shared / "strain" / "GW150914"
     options = "--seeds", 2, "--max-steps", 20, "--strain-dir", folder
     done = gravad("study", name, "--out", tmp_path / "new", *options)
-    assert (done.returncode, done.stderr.count("no HDF5 file")) == (1, 8)
+    assert (done.returncode, done.stderr.count("is not downloaded")) == (1, 8)
     assert results() == []
     assert imread(tmp_path / "new" / f"{name}.png").std() > 0.1
     rows = {(row["label"], row["seed"]): row for row in read(tmp_path / "new" / f"{name}.csv")}

@@ -12,7 +12,7 @@ from gravad_engine import run_search
 from gravad_engine.binary import Binary
 from gravad_engine.data import simulation
 from gravad_engine.data.detectors import POSITIONS
-from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.data.formats import open_strain
 from gravad_engine.signal.conditioning import condition
 from tests.helpers import MERGER, measure, signal, strains_of
 

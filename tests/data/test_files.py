@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gravad_engine.data import strain_dir
-from gravad_engine.data.hdf5 import open_strain
+from gravad_engine.data.formats import open_strain
 from gravad_engine.data.noise_curve import read_noise_curve
 from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
@@ -20,16 +20,6 @@ def test_a_span_is_read_from_either_layout(tmp_path, layout):
     part = strain.read(1e9 + 1.25, 1e9 + 2.25)
     assert (part.detector, part.start, part.sample_rate) == ("L1", 1e9 + 1.25, 1024)
     np.testing.assert_array_equal(part.samples, np.arange(1024, 2048))
-
-
-def test_a_detector_named_only_by_the_file_is_found(shared):
-    (strain,) = open_strain(shared / "formats" / "L1_data_32s.hdf5")
-    assert (strain.detector, strain.duration) == ("L1", 32)
-
-
-def test_a_start_time_is_never_guessed(shared):
-    with pytest.raises(GravadError, match="start time"):
-        open_strain(shared / "formats" / "GW170608_H1_raw.hdf5")
 
 
 @pytest.mark.parametrize("kept", [0, 100, 30_000])
@@ -55,6 +45,11 @@ def test_a_folder_tree_is_scanned_through_links_and_loops(tmp_path):
     ("name", "content"),
     [
         ("plain.txt", CURVE.encode()),
+        ("commas.csv", b'My curve\n"f","psd"\n' + CURVE.replace(" ", ",").encode()),
+        ("tabs.tsv", CURVE.replace(" ", "\t").encode() + b"\n\n"),
+        ("german.csv", b"f;psd\n10,0;4,0E-46\n100;1E-46\n1000;9E-46\n;\n"),
+        ("falling.txt", "".join(CURVE.splitlines(True)[::-1]).encode()),
+        ("padded.txt", f"0 0\n8 inf\n{CURVE}1500 nan\n4096 0\n".encode()),
         ("packed.txt.gz", gzip.compress(CURVE.encode())),
         ("windows.txt", ("\ufeff# f psd\n" + CURVE).replace("\n", "\r\n").encode()),
     ],
@@ -75,9 +70,11 @@ def test_an_asd_is_squared(tmp_path):
     [
         (CURVE, True, "holds a PSD"),
         ("10 2e-23\n1000 3e-23\n", False, "holds an ASD"),
-        ("", False, "two columns"),
-        ("10 1e-46 1e-46\n20 1e-46 1e-46\n", False, "two columns"),
-        ("1000 1e-46\n10 1e-46\n", False, "rising"),
+        ("", False, "no rows of numbers"),
+        ("10,5 1,2e-46\n99,5 1,2e-46\n", False, "decimal marks"),
+        ("f psd\n10 1e-46\n20 ?\n", False, "line 3 is not 2 number"),
+        ("10 1e-46 1e-46\n20 1e-46 1e-46\n", False, "3 column"),
+        ("10 1e-46\n1000 1e-46\n100 1e-46\n", False, "in order"),
         ("10 -46\n1000 -46\n", False, "negative"),
         ("1 1e-46\n2 1e-46\n", False, "no values between"),
     ],

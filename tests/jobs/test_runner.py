@@ -74,8 +74,12 @@ def test_the_heavier_mass_is_first_in_the_truth_too():
 
 
 def test_a_folder_gives_the_file_with_the_most_data(tmp_path, files, strains):
-    write_strain(tmp_path, strains[0].read(EVENT.gps - 6, EVENT.gps + 2))
-    write_strain(tmp_path, resampled(strains[0], 1024), name=files[0].name.replace("_T", "_Z"))
+    write_strain(
+        tmp_path, strains[0].read(EVENT.gps - 6, EVENT.gps + 2), name="H-H1_Z-1126259456-8.h5"
+    )
+    write_strain(
+        tmp_path, resampled(strains[0], 16384), name=files[0].name.replace("_T", "_Z_16KHZ")
+    )
     origins = run_search("GW150914", strain_dir=tmp_path).provenance["strain_origins"]
     assert origins == {"H1": str(files[0]), "L1": str(files[1])}
 
@@ -103,17 +107,9 @@ def test_cancelling_between_steps_stores_nothing():
     assert gravad_engine.results() == []
 
 
-def spoiled(strain, value):
-    samples = strain.samples.copy()
-    samples[4096:8192] = value
-    return replace(strain, samples=samples)
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda s: spoiled(s, np.nan), "NaN or infinite H1 samples from GPS 1126259438.400 to"),
-        (lambda s: spoiled(s, 0.0), "zero or constant H1 samples"),
         (lambda s: s.read(EVENT.gps - 3, EVENT.gps + 3), "has 6 s of H1 data"),
         (lambda s: s.read(end=EVENT.gps + 1), "needs 1.4 s on each side"),
         (lambda s: resampled(s, 512), "sampled at 512 Hz"),
@@ -122,12 +118,6 @@ def spoiled(strain, value):
 def test_unusable_strain_is_named(tmp_path, strains, change, cause):
     with pytest.raises(GravadError, match=cause):
         run_search("GW150914", strain=write_strain(tmp_path, change(strains[0])))
-
-
-def test_empty_strain_with_a_noise_curve_gives_no_result(tmp_path, strains):
-    path = write_strain(tmp_path, replace(strains[0], samples=0 * strains[0].samples))
-    with pytest.raises(GravadError, match="empty"):
-        run_search("GW150914", strain=path, psd={"H1": simulation.NOISE_TABLE})
 
 
 @pytest.mark.filterwarnings("ignore")  # gwpy's own imports

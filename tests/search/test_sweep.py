@@ -13,7 +13,7 @@ from tests.helpers import HEAVY, MERGER, signal, strains_of
 def test_a_signal_anywhere_is_found_as_if_its_time_were_given(delay):
     spectra = {"H1": signal(HEAVY, 13, delay), "L1": signal(HEAVY, 10, delay + 0.009)}
     gps = MERGER + delay
-    strains = [strain.read(gps - 6, gps + 7) for strain in strains_of(spectra, seed=1)]
+    strains = [strain.read(gps - 7, gps + 7) for strain in strains_of(spectra, seed=1)]
     curves = dict.fromkeys(spectra, simulation.default_noise_curve())
     *_, blind = sweep.search(strains, curves, spins=False)
     *_, told = newton.search(condition(strains, curves, gps - 1), gps, spins=False)

@@ -6,7 +6,7 @@ import pytest
 from textual.events import Key
 from textual.widgets import Input, Label, Sparkline, Static
 
-from gravad_engine.jobs import store, worker
+from gravad_engine.jobs import lookahead, store, worker
 from gravad_engine.jobs.result import TracePoint
 from gravad_engine.jobs.runner import Progress
 from gravad_engine.jobs.settings import Settings
@@ -64,7 +64,7 @@ def held(monkeypatch):
             raise MemoryError("[bold]out of memory")
         return made_up_result(id=name, target=name)
 
-    monkeypatch.setattr(worker, "run", run)
+    monkeypatch.setattr(lookahead, "run", run)
     return release
 
 
@@ -91,7 +91,7 @@ def test_a_grid_cell_is_searched_shown_and_exported(tmp_path):
 
 def test_the_panel_is_live_and_a_running_job_can_be_cancelled(held):
     async def script(app, pilot):
-        await press(pilot, "r")
+        await press(pilot, "2", "r")
         await until(pilot, lambda: "7.50" in live(app))
         assert "256" in live(app)
         await press(pilot, "3", "x")
@@ -104,7 +104,7 @@ def test_the_panel_is_live_and_a_running_job_can_be_cancelled(held):
 def test_a_crash_is_a_row_and_the_batch_goes_on(held):
     async def script(app, pilot):
         held.set()
-        await press(pilot, "a", "r")
+        await press(pilot, "2", "a", "r")
         await until(pilot, lambda: len(app.results) == 80)
         assert cells(app, "queue")[1] == ["sim:20_30", "failed", "MemoryError: [bold]out of memory"]
 

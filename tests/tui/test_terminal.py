@@ -28,7 +28,7 @@ def test_leaving_in_the_middle_of_a_batch_is_clean(how, home):
     with subprocess.Popen(command, **streams, env=os.environ | size) as process:
         try:
             read_until(terminal, b"Mark all")
-            os.write(terminal, b"ar")
+            os.write(terminal, b"2ar")
             read_until(terminal, b" done")
             os.write(terminal, b"q") if how == "q" else process.send_signal(signal.SIGTERM)
             read_until(terminal, LEAVE_FULL_SCREEN)

@@ -1,0 +1,73 @@
+"""`gravad fetch` and `gravad clear-cache`."""
+
+import contextlib
+import shutil
+
+import click
+
+from gravad_engine import paths
+from gravad_engine.cli import options, output
+from gravad_engine.data.gwosc.cache import FullError
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import sources
+from gravad_engine.jobs.runner import Progress
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import Target, expand, resolve
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@options.settings_options("detectors", "strain_dir", "offline")
+def fetch(targets: tuple[str, ...], settings: Settings) -> int:
+    """Download strain ahead of time, for nodes with no internet.
+
+    Simulated signals, and events that the strain folder has, need nothing.
+    """
+    names = [name for text in targets for name in expand(text)]
+    asked = set()
+    for name in names:
+        with contextlib.suppress(GravadError):  # said below, in its turn
+            asked.add(resolve(name).name)
+    status = 0
+    for number, name in enumerate(names, 1):
+        try:
+            _fetch(resolve(name), settings, asked, f"[{number}/{len(names)}] {name}")
+        except FullError as error:
+            raise GravadError(f"stopped at {name}: {error}") from None
+        except GravadError as error:
+            output.say(str(error))
+            status = 1
+    return status
+
+
+def _fetch(target: Target, settings: Settings, asked: set[str], heading: str) -> None:
+    with output.status_line() as show:
+
+        def report(detail: str, done: float | None) -> None:
+            show(f"{heading}: {Progress('downloading', done=done, detail=detail).describe()}")
+
+        found = sources.download(target, settings, report, asked).pieces
+    if (
+        found
+        and (missing := [name for name in settings.detectors if name not in found])
+        and not settings.strain_dir
+    ):
+        output.say(f"GWOSC has no {', '.join(missing)} strain for {target.name}")
+    if found:
+        output.say(f"{target.name}: {', '.join(found)} in the cache")
+    elif target.kind == "event":
+        sources.find(target, settings, target.gps, report)  # raises if the folder lacks it too
+        output.say(f"{target.name}: in the strain folder")
+
+
+@click.command()
+def clear_cache() -> None:
+    """Delete downloaded strain and compiled kernels. Results and the catalogue stay."""
+    folders = [folder for folder in (paths.downloads(), paths.kernels()) if folder.is_dir()]
+    size = sum(map(paths.size, folders))
+    try:
+        for folder in folders:
+            shutil.rmtree(folder)
+    except OSError as error:
+        raise GravadError(f"{paths.cache()} cannot be cleared: {error.strerror or error}") from None
+    output.say(f"deleted {size / 1e6:.1f} MB from {paths.cache()}")

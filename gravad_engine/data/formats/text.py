@@ -1,0 +1,44 @@
+"""Text: GWOSC's one column under a header, or two columns of time and strain."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gravad_engine.data.columns import read_columns
+from gravad_engine.data.formats.series import Hints, Series
+from gravad_engine.errors import GravadError
+
+_RATE, _START, _DURATION = r"(\d+) samples per second", r"starting GPS ([\d.]+)", r"duration (\d+)"
+
+
+def read(path: Path, hints: Hints) -> list[Series]:
+    header, table = read_columns(path)
+    rate, start, duration = (
+        float(match[1]) if (match := re.search(pattern, header)) else None
+        for pattern in (_RATE, _START, _DURATION)
+    )
+    if table.shape[1] > 2:
+        raise GravadError(f"{path} has {table.shape[1]} columns; give strain, or time and strain")
+    if table.shape[1] == 2:
+        start, rate = _clock(path, table[:, 0])
+    if rate and duration and len(table) != round(rate * duration):
+        raise GravadError(
+            f"{path} has {len(table)} samples where its header promises {rate * duration:.0f};"
+            " fetch it again"
+        )
+    samples = np.ascontiguousarray(table[:, -1])
+    return [Series(header, start, rate, samples)]
+
+
+def _clock(path: Path, times: NDArray[np.float64]) -> tuple[float, float]:
+    """The start and sample rate of a column of times, which may be printed to few decimals."""
+    seconds = times[-1] - times[0]
+    rate = round((len(times) - 1) / seconds) if 0 < seconds < np.inf else 0
+    if not rate or not np.abs((times - times[0]) * rate - np.arange(len(times))).max() < 0.5:
+        raise GravadError(
+            f"{path} has two columns, but the first is not evenly rising times;"
+            " give every row, with times to six decimals and points as decimal marks"
+        )
+    return float(times[0]), rate

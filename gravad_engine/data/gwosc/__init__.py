@@ -1,0 +1,1 @@
+"""The Gravitational Wave Open Science Center: asking it, downloading, and keeping what came."""

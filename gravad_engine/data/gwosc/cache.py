@@ -1,0 +1,105 @@
+"""Downloaded strain on disk: a folder for each event, under a size cap. Nothing here is online."""
+
+import contextlib
+import io
+import json
+import math
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gravad_engine import paths
+from gravad_engine.data.formats import open_strain
+from gravad_engine.data.strain import Strain
+from gravad_engine.errors import GravadError
+
+DEFAULT_LIMIT_MB = 5000  # the whole catalogue takes about 3,500
+_MANIFEST = "gwosc.json"
+
+
+class Cached(NamedTuple):
+    """One detector's strain, and where it came from: `version`, `urls` and their `sha256`."""
+
+    strain: Strain
+    source: dict[str, Any]
+
+
+def limit() -> float:
+    """The cap, in bytes."""
+    text = os.environ.get("GRAVAD_CACHE_MB") or str(DEFAULT_LIMIT_MB)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text) * 1e6
+    raise GravadError(f"GRAVAD_CACHE_MB is {text!r}; set it to a number of megabytes")
+
+
+def folder(event: str) -> Path:
+    return paths.downloads() / event
+
+
+def offered(event: str) -> list[str] | None:
+    """The detectors that GWOSC has for this event, if it has been asked."""
+    try:
+        return [str(name) for name in json.loads((folder(event) / _MANIFEST).read_bytes())]
+    except (OSError, TypeError, ValueError):
+        return None
+
+
+def note_offered(event: str, detectors: Collection[str]) -> None:
+    folder(event).mkdir(parents=True, exist_ok=True)
+    paths.write_atomically(folder(event) / _MANIFEST, json.dumps(list(detectors)).encode())
+
+
+def load(event: str, detector: str) -> Cached | None:
+    """None if it is not here, or is damaged, which is the same."""
+    path = folder(event) / f"{detector}.hdf5"
+    try:
+        source = json.loads(path.with_suffix(".json").read_bytes())
+        if source.pop("cut_sha256") != paths.sha256(path):
+            return None
+        (strain,) = open_strain(path)
+    except (OSError, AttributeError, KeyError, TypeError, ValueError, GravadError):
+        return None
+    with contextlib.suppress(OSError):  # a cache that others filled may be read-only
+        folder(event).touch()
+    return Cached(strain, source)
+
+
+def save(event: str, strain: Strain, source: dict[str, Any], keep: Collection[str]) -> None:
+    """Make room by dropping the events used longest ago, but never those in `keep`."""
+    from gravad_engine.data.formats import hdf5
+
+    content = io.BytesIO()
+    hdf5.write(strain, content)
+    _make_room(len(content.getvalue()), {event, *keep})
+    path = folder(event) / f"{strain.detector}.hdf5"
+    paths.write_atomically(path, content.getvalue())
+    record = source | {"cut_sha256": paths.sha256(path)}
+    paths.write_atomically(path.with_suffix(".json"), json.dumps(record).encode())
+
+
+def detectors_by_event() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in sorted(paths.downloads().glob("*/*.hdf5")):
+        found.setdefault(path.parent.name, []).append(path.stem)
+    return found
+
+
+class FullError(GravadError):
+    """There is no room without dropping strain that is wanted."""
+
+
+def _make_room(needed: int, keep: Collection[str]) -> None:
+    sizes = {event: paths.size(event) for event in paths.downloads().glob("GW*/")}
+    spare = sorted((e for e in sizes if e.name not in keep), key=lambda e: e.stat().st_mtime)
+    excess = sum(sizes.values()) + needed - limit()
+    if excess > sum(sizes[event] for event in spare):
+        raise FullError(
+            f"the cache's {limit() / 1e6:g} MB cannot hold all that was asked for;"
+            " raise GRAVAD_CACHE_MB, or fetch fewer events"
+        )
+    while excess > 0:
+        excess -= sizes[spare[0]]
+        shutil.rmtree(spare.pop(0), ignore_errors=True)

@@ -1,0 +1,93 @@
+"""Which of GWOSC's files hold an event's strain."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import requests
+from gwosc.api import v2 as client
+
+from gravad_engine.data.catalogue import Event
+from gravad_engine.data.detectors import POSITIONS
+
+SAMPLE_RATE = 4096  # Hz; the band ends at 1024
+_SHORT, _LONG = 32, 4096  # s in an event's own files, and in a run's
+
+
+class Remote(NamedTuple):
+    detector: str
+    start: float
+    duration: float
+    url: str
+    version: str  # the release that it belongs to
+
+    def overlaps(self, start: float, end: float) -> bool:
+        return self.start <= end and start < self.start + self.duration
+
+
+def locate(event: Event, reach: float, session: requests.Session) -> dict[str, list[Remote]]:
+    """For each detector, its 32 s file, or else the long ones within `reach` s of the event."""
+    gps = event.gps
+    files = next(
+        filter(None, (_event_files(*one, session) for one in _versions(event, session))), []
+    )
+    found = {}
+    for detector in POSITIONS:
+        own = [file for file in files if file.detector == detector and file.overlaps(gps, gps)]
+        if own:
+            found[detector] = [min(own, key=lambda file: file.duration)]
+
+    def suffices(file: Remote) -> bool:
+        return file.duration <= _SHORT or (
+            file.start <= gps - reach and gps + reach <= file.start + file.duration
+        )
+
+    if found and all(suffices(file) for (file,) in found.values()):
+        return found
+    bulk = _run_files(event, reach, session)
+    for detector in POSITIONS:
+        own = [file for file in bulk if file.detector == detector]
+        has_enough = detector in found and suffices(found[detector][0])
+        if not has_enough and any(file.overlaps(gps, gps) for file in own):
+            found[detector] = own
+    return found
+
+
+def _versions(event: Event, session: requests.Session) -> Iterator[tuple[str, int, str]]:
+    """The catalogue's version, then the event's older GWTC ones: a re-analysis may add no files."""
+    yield event.name, event.version, event.catalog
+    if event.version > 1:
+        rows = client.fetch_event_versions(name=event.name, session=session)
+        for row in sorted(rows, key=lambda row: -row["version"]):
+            is_older = row["version"] < event.version and abs(row["gps"] - event.gps) < 1
+            if is_older and row["catalog"].startswith("GWTC-"):
+                yield row["name"], row["version"], row["catalog"]
+
+
+def _event_files(name: str, version: int, catalog: str, session: requests.Session) -> list[Remote]:
+    rows = client.fetch_event_strain_data(
+        name, version=version, sample_rate=SAMPLE_RATE, session=session
+    )
+    release = f"{name}-v{version} ({catalog})"
+    return [
+        Remote(row["detector"], row["gps_start"], row["duration"], row["download_url"], release)
+        for row in filter(_is_wanted, rows)
+    ]
+
+
+def _run_files(event: Event, reach: float, session: requests.Session) -> list[Remote]:
+    run = client.fetch_event_version(event.name, version=event.version, session=session).get("run")
+    start, end = event.gps - reach, event.gps + reach
+    rows = client.fetch_run_strain_files(
+        run, start=start, end=end, sample_rate=SAMPLE_RATE, session=session
+    )
+    release = f"{event.name}-v{event.version} ({event.catalog}), from the {run or 'bulk'} release"
+    files = (
+        Remote(row["detector"], row["gps_start"], _LONG, row["hdf5_url"], release)
+        for row in filter(_is_wanted, rows)
+    )
+    return sorted(file for file in files if file.overlaps(start, end))
+
+
+def _is_wanted(row: dict[str, Any]) -> bool:
+    is_hdf5 = str(row.get("file_format", "HDF")).upper().startswith("HDF")
+    return is_hdf5 and float(row["sample_rate_kHz"]) == SAMPLE_RATE / 1024
