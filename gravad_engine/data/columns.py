@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gravad_engine.errors import GravadError
 
 _NUMBER = re.compile(r"\s*[-+]?(\.?\d[\d.]*([ed][-+]?\d+)?|nan|inf)(\s|$)", re.IGNORECASE)
+_TINY = re.compile(r"\de-[1-5]\d$", re.IGNORECASE)
 _COMMAS = str.maketrans({",": " ", '"': None, "%": "#"})
 _SEMICOLONS = str.maketrans({";": " ", ",": ".", '"': None, "%": "#"})  # with decimal commas
 
@@ -47,7 +48,8 @@ def _parse(path: Path, lines: Iterator[str]) -> Columns:
     for first in lines:
         marks = _SEMICOLONS if ";" in first else _COMMAS
         words = first.translate(marks).partition("#")[0].split()
-        if words and all(map(_NUMBER.match, words)):
+        # A value as small as strain shows a row of data too, so a spoilt first row is no header.
+        if words and (all(map(_NUMBER.match, words)) or any(map(_TINY.search, words))):
             break
         header.append(first)
     else:
@@ -61,9 +63,9 @@ def _parse(path: Path, lines: Iterator[str]) -> Columns:
             yield line.translate(marks)
 
     try:
-        return Columns("".join(header), np.loadtxt(rows(), ndmin=2))
+        return Columns(" ".join("".join(header).split()), np.loadtxt(rows(), ndmin=2))
     except ValueError:
         raise GravadError(
-            f"{path} line {number} is not {len(words)} number(s) like the first row:"
+            f"{path} line {number} is not a row of {len(words)} plain number(s):"
             f" {line.strip()[:40]!r}; mend or remove it"
         ) from None

@@ -13,6 +13,10 @@ MIN_DURATION = 8.0  # s; less leaves no room for a noise estimate and the tapere
 MISSING = "NaN, zero or flagged as bad"
 _USABLE = 0b11  # GWOSC's quality bits 0 and 1: DATA and CBC_CAT1
 _FLAT = 16  # equal samples in a row, which noise never gives
+# Resampling turns a gap's zeros into tiny numbers, and its edges are often faded. So a second with
+# `_DEAD` of the usual noise is missing, and so are its neighbours with under `_FADED` of it.
+_DEAD, _FADED = 0.01, 0.8
+_USUAL = 80  # percentile, since most of the data may be a gap
 _QUIET = 0.3  # of the noise that a curve promises; data with less are a noiseless test signal
 
 Span = tuple[float, float]  # GPS start and end
@@ -28,16 +32,21 @@ def without_flagged(
 
 
 def mark_missing(strain: Strain, curve: NoiseCurve | None) -> Strain:
-    """NaN for infinities, and for stretches of one value, which is how some files mark a gap."""
+    """NaN for infinities, and for stretches with no noise in them, which is how files mark gaps."""
     samples = np.where(np.isfinite(strain.samples[:]), strain.samples[:], np.nan)
     runs = _runs(samples[1:] == samples[:-1])
-    flat = runs[runs[:, 1] - runs[:, 0] >= _FLAT]
-    if len(flat):
-        gapped = samples.copy()
+    flat = runs[runs[:, 1] - runs[:, 0] >= _FLAT] + np.array([0, 1])
+    rate = round(strain.sample_rate)
+    roughness = _roughness(samples, rate)
+    # With a curve that promises far more noise, this is a noiseless test signal, zeros and all.
+    floor = 0.0 if curve is None else _QUIET * np.sqrt(curve.psd.min() * rate)
+    usual = np.percentile(roughness[roughness > 0], _USUAL) if (roughness > 0).any() else np.inf
+    if usual > floor:
         for start, end in flat:
-            gapped[start : end + 1] = np.nan
-        if curve is None or not _is_noiseless(gapped, strain.sample_rate, curve):
-            samples = gapped
+            samples[start:end] = np.nan
+        for start, end in _runs(roughness < _FADED * usual):
+            if ((roughness[start:end] > 0) & (roughness[start:end] < _DEAD * usual)).any():
+                samples[start * rate : end * rate if end < len(roughness) else None] = np.nan
     return replace(strain, samples=samples)
 
 
@@ -75,8 +84,7 @@ def _runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _is_noiseless(samples: NDArray[np.float64], sample_rate: float, curve: NoiseCurve) -> bool:
-    """Fourth differences keep the noise at high frequencies, and lose a signal."""
-    rough = np.abs(np.diff(samples, 4))
-    rough = rough[np.isfinite(rough)]
-    return bool(rough.size and np.median(rough) < _QUIET * np.sqrt(curve.psd.min() * sample_rate))
+def _roughness(samples: NDArray[np.float64], rate: int) -> NDArray[np.float64]:
+    """Each second's median fourth difference, which keeps noise and loses signals and glitches."""
+    seconds = samples[: len(samples) // rate * rate].reshape(-1, rate)
+    return np.asarray(np.median(np.abs(np.diff(seconds, 4)), axis=1))

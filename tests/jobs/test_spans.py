@@ -115,3 +115,18 @@ def test_zeros_around_a_noiseless_signal_are_not_a_gap_but_zeros_alone_are(searc
     assert search(padded, psd=CURVES).binary[:2] == pytest.approx(HEAVY[:2], rel=0.01)
     with pytest.raises(GravadError, match="zero"):
         search(spoiled(clean, -26, 6, 0.0), psd=CURVES)
+
+
+def test_a_faded_gap_that_resampling_left_not_quite_zero_is_a_gap(search, strains):
+    times = np.arange(len(strains[0].samples)) / strains[0].sample_rate
+    faded = replace(strains[0], samples=strains[0].samples * np.interp(times, [15, 18], [1e-6, 1]))
+    result = search(faded)
+    assert result.snr == pytest.approx(search(strains[0].read(MERGER - 8)).snr, rel=0.03)
+    assert "from GPS 1000000000.000 to 100000001" in result.notes[0]
+
+
+def test_virgos_gap_before_gw190720_does_not_inflate_its_snr(shared):
+    result = run_search("GW190720_000836", strain_dir=shared / "strain")
+    assert result.detectors == ["H1", "L1", "V1"]
+    assert result.network_snr == pytest.approx(10.9, rel=0.1)  # the catalogue's
+    assert result.chirp_mass == pytest.approx(result.truth.chirp_mass, rel=0.02)
