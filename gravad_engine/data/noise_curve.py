@@ -35,7 +35,7 @@ class NoiseCurve:
             raise GravadError(f"{origin} has negative values; give the curve, not its logarithm")
         curve = cls(frequencies, np.where(values > 0, values ** (1 + asd), np.inf), origin)
         low, high = _SENSITIVE_BAND
-        if not np.isfinite(curve.at(np.arange(low, high))).any():
+        if not np.isfinite(curve.at(np.arange(low, high, dtype=np.float64))).any():
             raise GravadError(f"{origin} has no values between {low:g} and {high:g} Hz")
         if (np.median(values[np.isfinite(curve.psd)]) > _PSD_ASD_DIVIDE) != asd:
             holds, option = ("a PSD", "--psd") if asd else ("an ASD", "--asd")

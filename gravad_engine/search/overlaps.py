@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gravad_engine.signal import bands, waveform
 
-_FREQUENCIES = np.arange(24.0, 480.0, 2.0)  # Hz; the ratio of two matching templates is smooth
+_FREQUENCIES = np.arange(24, 480, 2, dtype=np.float64)  # Hz; two alike templates differ smoothly
 _DELAYS = np.arange(-0.06, 0.06, 0.001)  # s by which their mergers can differ
 
 

@@ -64,8 +64,10 @@ class Kernel(Generic[T]):
     def _load(self, signature: Hashable, arrays: Any, static: dict[str, Hashable]) -> Any:
         def build() -> Any:
             function = jax.jit(functools.partial(self._function, **static))
+            # Bare shapes: another kernel's output can carry a sharding that upsets tracing.
+            shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), arrays)
             with jax.default_matmul_precision("highest"):  # GPUs would use 10-bit TF32
-                return function.lower(*arrays).compile()
+                return function.lower(*shapes).compile()
 
         def restore(saved: Any) -> Any:
             code, inputs, outputs = saved

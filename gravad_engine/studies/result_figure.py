@@ -66,7 +66,8 @@ def _path(axes: Axes, result: Result) -> None:
     if result.truth:
         axes.plot(*result.truth[:2], "x", color=RED, markersize=9, mew=2, label="source")
     axes.set(xlabel="mass1", ylabel="mass2", title="solar masses, detector frame")
-    axes.legend()
+    axes.margins(0.12)
+    axes.legend(frameon=True)
 
 
 def _snr_series(axes: Axes, result: Result, series: Reconstruction) -> None:
