@@ -1,5 +1,6 @@
 """The entry point of `gravad-tui`."""
 
+import os
 import sys
 
 import click
@@ -7,6 +8,8 @@ import click
 from gravad_engine.cli import options, output
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.worker import Worker
+
+_PATIENCE = 1.5  # s; a step takes milliseconds
 
 
 @click.command(context_settings=output.CONTEXT)
@@ -24,9 +27,11 @@ def gravad_tui(settings: Settings) -> int:
     try:
         app.run()
     finally:
-        if not worker.stop(timeout=0.5):
-            output.say("waiting a few seconds for the compiler, which cannot be interrupted")
-            worker.stop()
+        stopped = worker.stop(timeout=_PATIENCE)
+    if not stopped:
+        # The compiler cannot be interrupted, and Python aborts if it shuts down around it.
+        # Files are written by renaming, so leaving now spoils nothing.
+        os._exit(app.return_code or 0)
     return app.return_code or 0
 
 

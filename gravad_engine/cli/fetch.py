@@ -41,23 +41,16 @@ def fetch(targets: tuple[str, ...], settings: Settings) -> int:
 
 
 def _fetch(target: Target, settings: Settings, asked: set[str], heading: str) -> None:
+    if target.kind != "event":
+        return
     with output.status_line() as show:
 
         def report(detail: str, done: float | None) -> None:
             show(f"{heading}: {Progress('downloading', done=done, detail=detail).describe()}")
 
-        found = sources.download(target, settings, report, asked).pieces
-    if (
-        found
-        and (missing := [name for name in settings.detectors if name not in found])
-        and not settings.strain_dir
-    ):
-        output.say(f"GWOSC has no {', '.join(missing)} strain for {target.name}")
-    if found:
-        output.say(f"{target.name}: {', '.join(found)} in the cache")
-    elif target.kind == "event":
-        sources.find(target, settings, target.gps, report)  # raises if the folder lacks it too
-        output.say(f"{target.name}: in the strain folder")
+        found = sources.find(target, settings, target.gps, report, asked)
+    where = "the cache" if found.downloads else "the strain folder"
+    output.say(f"{target.name}: {', '.join(found.pieces)} in {where}")
 
 
 @click.command()

@@ -14,8 +14,8 @@ from gravad_engine.jobs.target import resolve
 _POLL_SECONDS = 0.1  # so that cancelling never waits for a stalled server
 
 
-class _AbandonedError(Exception):
-    pass
+class Cancelled(BaseException):
+    """Raise this from `report` to stop a job. Like KeyboardInterrupt, it is not a failure."""
 
 
 class _Download(threading.Thread):
@@ -32,12 +32,14 @@ class _Download(threading.Thread):
     def run(self) -> None:
         try:
             sources.download(resolve(self.target), self._settings, self._report)
+        except Cancelled:
+            pass
         except Exception as error:  # raised again by whoever waits
             self.error = error
 
     def _report(self, detail: str, done: float | None) -> None:
         if self.abandoned:
-            raise _AbandonedError
+            raise Cancelled
         self.progress = Progress("downloading", done=done, detail=detail)
 
     def wait(self, report: Callable[[Progress], None]) -> None:
@@ -59,6 +61,17 @@ class Lookahead:
         self._next: _Download | None = None
 
     def run(
+        self, name: str | None, following: str | None, report: Callable[[Progress], None]
+    ) -> Result:
+        """Any failure is a `GravadError`, so that the batch can go on."""
+        try:
+            return self._run(name, following, report)
+        except GravadError:
+            raise
+        except Exception as error:  # out of GPU memory, say
+            raise GravadError(f"{name or 'the search'} failed: {error!r}") from error
+
+    def _run(
         self, name: str | None, following: str | None, report: Callable[[Progress], None]
     ) -> Result:
         ahead, self._next = self._next, None

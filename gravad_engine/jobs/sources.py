@@ -23,7 +23,14 @@ class Sources(NamedTuple):
     notes: list[str]
 
 
-def find(target: Target, settings: Settings, gps: float | None, report: fetch.Report) -> Sources:
+def find(
+    target: Target,
+    settings: Settings,
+    gps: float | None,
+    report: fetch.Report,
+    keep: Collection[str] = (),
+) -> Sources:
+    """Events in `keep` are not dropped from the cache to make room."""
     files = settings.strain or _in_folder(settings, gps)
     span = (-math.inf, math.inf) if gps is None else (gps - REACH - 1, gps + REACH + 1)
     hints = Hints(None, settings.channel, settings.strain_start, settings.sample_rate, span)
@@ -34,12 +41,12 @@ def find(target: Target, settings: Settings, gps: float | None, report: fetch.Re
         else:
             for strain in open_strain(source.path, hints._replace(detector=source.detector)):
                 pieces[strain.detector].append(strain)
-    sources = download(target, settings, report)
+    sources = download(target, settings, report, keep)
     pieces.update(sources.pieces)
     if missing := [name for name in settings.detectors if name not in pieces]:
         raise GravadError(
             f"there is no {', '.join(missing)} strain for {target.name};"
-            " add its file, or change --detectors"
+            " give its file, or change --detectors"
         )
     if not pieces:
         raise GravadError(

@@ -32,6 +32,12 @@ def usable(
             continue
         if missing := gaps.describe_missing(strain, gps or strain.start):
             notes.append(f"{name} is {missing}, so only its clean data were searched")
+    if gps is None and any(
+        sum(p.duration for p in parts) > span[1] - span[0] + 1 for parts in pieces.values()
+    ):
+        notes.append(
+            "only GPS {:.0f} to {:.0f}, which all detectors share, was searched".format(*span)
+        )
     if not found:
         raise GravadError(next(iter(faults.values())))
     notes += [f"{name} was left out: {fault.partition(';')[0]}" for name, fault in faults.items()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gravad_engine.errors import GravadError
-from gravad_engine.jobs.lookahead import Lookahead
+from gravad_engine.jobs.lookahead import Cancelled, Lookahead
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.runner import Progress
 from gravad_engine.jobs.settings import Settings
@@ -34,10 +34,6 @@ class Job:
         if self.state == "running" and self.progress:
             return self.progress.phase
         return "cached" if self.result and self.result.cached else self.state
-
-
-class _CancelledError(Exception):
-    pass
 
 
 class Worker:
@@ -86,14 +82,12 @@ class Worker:
                     job.target, following, functools.partial(self._report, job.number)
                 )
                 self._finish(job.number, "done", result)
-            except _CancelledError:
+            except Cancelled:
                 self._finish(job.number, "cancelled")
             except NotStoredError as error:
                 self._finish(job.number, "failed", error.result, str(error))
             except GravadError as error:
                 self._finish(job.number, "failed", error=str(error))
-            except Exception as error:  # out of GPU memory, say: the next job may be fine
-                self._finish(job.number, "failed", error=f"{type(error).__name__}: {error}")
 
     def _claim(self) -> Job | None:
         with self._changed:
@@ -107,7 +101,7 @@ class Worker:
     def _report(self, number: int, progress: Progress) -> None:
         with self._changed:
             if self._stopping or self.jobs[number].state == "cancelled":
-                raise _CancelledError
+                raise Cancelled
             self._put(replace(self.jobs[number], progress=progress))
 
     def _finish(

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import socket
 import threading
 import time
@@ -190,6 +191,17 @@ def test_the_cap_drops_the_oldest_but_never_what_fetch_was_asked_for(gwosc, serv
     for name in (names[0], names[2]):
         obtain(catalogue.find_event(name))
     assert list(cache.detectors_by_event()) == [names[0], names[2]]
+
+
+def test_what_a_killed_download_left_is_cleared_by_the_next(gwosc, serve):
+    serve(FIRST, ["H1"])
+    cache.note_offered(LATE.name, ["H1"])
+    old, running = (cache.folder(LATE.name) / f".{name}.part" for name in ("old", "running"))
+    old.touch()
+    running.touch()
+    os.utime(old, (0, 0))
+    obtain(FIRST)
+    assert (old.exists(), running.exists()) == (False, True)
 
 
 def test_clearing_the_cache_leaves_what_is_not_ours(tmp_path, monkeypatch):

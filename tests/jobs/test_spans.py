@@ -130,3 +130,8 @@ def test_virgos_gap_before_gw190720_does_not_inflate_its_snr(shared):
     assert result.detectors == ["H1", "L1", "V1"]
     assert result.network_snr == pytest.approx(10.9, rel=0.1)  # the catalogue's
     assert result.chirp_mass == pytest.approx(result.truth.chirp_mass, rel=0.02)
+
+
+def test_a_whole_search_says_when_one_detector_shortens_it(search, strains):
+    result = search(strains[0], strains[1].read(MERGER - 6), gps=None)
+    assert result.notes[0].startswith("only GPS 1000000020 to 1000000032")

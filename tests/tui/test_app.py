@@ -61,7 +61,7 @@ def held(monkeypatch):
         while not release.wait(0.01):
             report(Progress("searching", (TracePoint("survey", 256, 7.5, 30.0, 20.0),)))
         if name == "sim:20_30":
-            raise MemoryError("[bold]out of memory")
+            raise MemoryError("[bold]no room")
         return made_up_result(id=name, target=name)
 
     monkeypatch.setattr(lookahead, "run", run)
@@ -106,7 +106,11 @@ def test_a_crash_is_a_row_and_the_batch_goes_on(held):
         held.set()
         await press(pilot, "2", "a", "r")
         await until(pilot, lambda: len(app.results) == 80)
-        assert cells(app, "queue")[1] == ["sim:20_30", "failed", "MemoryError: [bold]out of memory"]
+        assert cells(app, "queue")[1] == [
+            "sim:20_30",
+            "failed",
+            "sim:20_30 failed: MemoryError('[bold]no room')",
+        ]
 
     drive(script)
 

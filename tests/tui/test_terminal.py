@@ -19,8 +19,12 @@ def read_until(terminal, wanted):
         seen += os.read(terminal, 65536)
 
 
-@pytest.mark.parametrize("how", ["q", "SIGTERM"])
-def test_leaving_in_the_middle_of_a_batch_is_clean(how, home):
+@pytest.mark.parametrize(
+    ("how", "when"), [("q", b" done"), ("SIGTERM", b" done"), ("q", b"compil")]
+)
+def test_leaving_in_the_middle_of_a_batch_is_clean(how, when, home, tmp_path, monkeypatch):
+    if when == b"compil":
+        monkeypatch.setenv("GRAVAD_CACHE", str(tmp_path / "empty"))
     terminal, other_end = pty.openpty()
     command = [sys.executable, "-c", "from gravad_tui.main import main; main()"]
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], other_end)
@@ -29,7 +33,7 @@ def test_leaving_in_the_middle_of_a_batch_is_clean(how, home):
         try:
             read_until(terminal, b"Mark all")
             os.write(terminal, b"2ar")
-            read_until(terminal, b" done")
+            read_until(terminal, when)
             os.write(terminal, b"q") if how == "q" else process.send_signal(signal.SIGTERM)
             read_until(terminal, LEAVE_FULL_SCREEN)
             assert process.wait(60) == 0
@@ -37,4 +41,4 @@ def test_leaving_in_the_middle_of_a_batch_is_clean(how, home):
             process.kill()
             os.close(terminal)
             os.close(other_end)
-    assert list((home / "results").glob("*.json"))
+    assert any((home / "results").glob("*.json")) == (when == b" done")

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import shutil
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
 
 DEFAULT_LIMIT_MB = 5000  # the whole catalogue takes about 3,500
+_ABANDONED_SECONDS = 600  # a download untouched for this long belongs to a killed process
 _MANIFEST = "gwosc.json"
 
 
@@ -92,6 +94,10 @@ class FullError(GravadError):
 
 
 def _make_room(needed: int, keep: Collection[str]) -> None:
+    for draft in paths.downloads().glob("*/.*.part"):
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
     sizes = {event: paths.size(event) for event in paths.downloads().glob("GW*/")}
     spare = sorted((e for e in sizes if e.name not in keep), key=lambda e: e.stat().st_mtime)
     excess = sum(sizes.values()) + needed - limit()
