@@ -16,7 +16,7 @@ def test_chirp_mass_and_eta_give_the_masses_back(binary):
 
 
 def test_chirp_time_is_the_textbook_value():
-    assert chirp_time(1.21, 100) == pytest.approx(2.18, rel=0.01)  # Maggiore, equation 4.21
+    assert chirp_time(1.21, 100) == pytest.approx(2.18, rel=0.01)  # seconds
 
 
 @pytest.mark.parametrize(

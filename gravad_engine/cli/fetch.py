@@ -35,7 +35,7 @@ def fetch(targets: tuple[str, ...], settings: Settings) -> int:
         except FullError as error:
             raise GravadError(f"stopped at {name}: {error}") from None
         except GravadError as error:
-            output.say(str(error))
+            output.say_failure(name, error)
             status = 1
     return status
 

@@ -102,6 +102,6 @@ def _has_data(target: str, settings: Settings) -> bool:
         for detector in experiments.DETECTORS:
             gather(resolve(target), replace(settings, detectors=(detector,)))
     except GravadError as error:
-        output.say(str(error))
+        output.say_failure(target, error)
         return False
     return True

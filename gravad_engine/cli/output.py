@@ -20,6 +20,12 @@ def say(message: str) -> None:
     click.echo(f"gravad: {one_line(message)}", err=True)
 
 
+def say_failure(target: str | None, error: GravadError) -> None:
+    """In a batch, every failure must say whose it is."""
+    is_named = target is None or target.strip().upper() in str(error).upper()
+    say(str(error) if is_named else f"{target}: {error}")
+
+
 def print_json(row: Mapping[str, Any]) -> None:
     click.echo(json.dumps(row, allow_nan=False))
 

@@ -39,7 +39,7 @@ def search(
             try:
                 result = run_with_status(batch, name, following, heading)
             except GravadError as error:
-                output.say(str(error))
+                output.say_failure(name, error)
                 status = 1
                 if not isinstance(error, NotStoredError):
                     continue

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable
 
 from gravad_engine.errors import GravadError
@@ -74,6 +75,7 @@ class Lookahead:
     def _run(
         self, name: str | None, following: str | None, report: Callable[[Progress], None]
     ) -> Result:
+        began = time.perf_counter()
         ahead, self._next = self._next, None
         if ahead and ahead.target != name:
             ahead.abandoned, ahead = True, None
@@ -86,7 +88,7 @@ class Lookahead:
                 self._next = self._start(following)
             report(progress)
 
-        return run(name, self._settings, once_read)
+        return run(name, self._settings, once_read, began=began)
 
     def _start(self, name: str | None) -> _Download | None:
         with contextlib.suppress(GravadError):  # a bad name is reported when its turn comes

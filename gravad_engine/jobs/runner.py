@@ -42,13 +42,14 @@ def run(
     settings: Settings,
     report: Callable[[Progress], None] = lambda _: None,
     keep: bool = True,
+    began: float | None = None,
 ) -> Result:
     """Search the named target, or the settings' strain if there is no name.
 
     `report` is called before each phase and after each step; to cancel, raise from it. The result
-    is stored unless `keep` is false.
+    is stored unless `keep` is false. `began` is the `perf_counter` time of any earlier work on it.
     """
-    began = time.perf_counter()
+    began = began or time.perf_counter()
     report(Progress("reading"))
     target = _own_data(settings) if name is None else resolve(name)
     inputs = gather(

@@ -65,8 +65,10 @@ def _read(path: Path) -> Result:
         stored = json.loads(path.read_bytes(), parse_constant=int)  # int() refuses NaN
         if stored["format"] > FORMAT:
             raise GravadError(f"{path} is from a newer GravAD; upgrade to read it")
-        return Result.from_stored(stored)
+        result = Result.from_stored(stored)
+        json.dumps(result.as_row(), allow_nan=False)  # what cannot be printed is damaged too
+        return result
     except OSError as error:
         raise GravadError(f"{path} cannot be read: {error.strerror}") from None
-    except (KeyError, TypeError, ValueError):
+    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
         raise GravadError(f"{path} is damaged; delete it, or repeat its search") from None

@@ -163,8 +163,9 @@ def test_text_as_people_save_it_gives_the_same_strain(tmp_path, text):
         (as_gwosc_text(SMALL).replace(".", ","), "decimal marks"),
         (with_times(",", decimals=2), "evenly rising times"),
         (as_gwosc_text(SMALL) + "the end\n", "line 2052"),
+        ("".join(f"{sample:.2E}\n" for sample in SMALL.samples), "rounded to a few digits"),
     ],
-    ids=["cut", "decimal commas", "rounded times", "footer"],
+    ids=["cut", "decimal commas", "rounded times", "footer", "three digits"],
 )
 def test_text_that_would_be_misread_is_refused(tmp_path, text, cause):
     (tmp_path / "saved.txt").write_text(text)

@@ -97,8 +97,9 @@ def test_a_detector_that_gwosc_lacks_is_left_out_unless_it_is_asked_for(gwosc, s
     with pytest.raises(GravadError, match="no H1 strain for GW150914"):
         run_search("GW150914", detectors="H1,L1")
     gwosc.add_version(LATE.name, 1, LATE.catalog, LATE.gps)
-    with pytest.raises(GravadError, match="GWOSC has no strain"):
-        run_search(LATE.name)
+    for name in (LATE.name, "GW151012"):  # one with no files, and one that it does not know
+        with pytest.raises(GravadError, match="GWOSC has no strain"):
+            run_search(name)
 
 
 def test_the_strain_folder_comes_first_and_only_what_it_lacks_is_downloaded(gwosc, serve, tmp_path):

@@ -26,6 +26,8 @@ def test_a_result_comes_back_whole():
         lambda text: text.replace("51.0", '"heavy"'),
         lambda text: text.replace("39.5", "-51.0"),
         lambda text: text.replace("3.0", "NaN"),
+        lambda text: text.replace("3.0", "1e999"),
+        lambda text: text.replace('"spins": false', '"downloads": 7'),
     ],
 )
 def test_one_damaged_file_never_hides_the_others(damage):

@@ -57,7 +57,7 @@ def held(monkeypatch):
     """An engine that reports one step, and then the same one until it is released."""
     release = threading.Event()
 
-    def run(name, settings, report):
+    def run(name, settings, report, began):
         while not release.wait(0.01):
             report(Progress("searching", (TracePoint("survey", 256, 7.5, 30.0, 20.0),)))
         if name == "sim:20_30":

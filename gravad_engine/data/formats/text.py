@@ -11,6 +11,7 @@ from gravad_engine.data.formats.series import Hints, Series
 from gravad_engine.errors import GravadError
 
 _RATE, _START, _DURATION = r"(\d+) samples per second", r"starting GPS ([\d.]+)", r"duration (\d+)"
+_COARSE = 1e-22  # rounding strain to this adds noise at a tenth of a detector's own
 
 
 def read(path: Path, hints: Hints) -> list[Series]:
@@ -29,7 +30,19 @@ def read(path: Path, hints: Hints) -> list[Series]:
             " fetch it again"
         )
     samples = np.ascontiguousarray(table[:, -1])
+    if _is_rounded(samples):
+        raise GravadError(
+            f"{path} has its strain rounded to a few digits, which drowns signals;"
+            " save it again with ten or more"
+        )
     return [Series(header, start, rate, samples)]
+
+
+def _is_rounded(samples: NDArray[np.float64]) -> bool:
+    """Spreadsheets keep three digits, and seismic noise takes up the first four."""
+    sizes = np.sort(np.abs(samples[np.isfinite(samples) & (samples != 0)][:4096]))
+    steps = sizes[len(sizes) // 2 :] / _COARSE
+    return bool(len(steps) and steps[-1] < 1e9 and np.abs(steps - steps.round()).max() < 1e-4)
 
 
 def _clock(path: Path, times: NDArray[np.float64]) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """Which of GWOSC's files hold an event's strain."""
 
+import contextlib
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any, NamedTuple
 
 import requests
@@ -53,14 +55,23 @@ def locate(event: Event, reach: float, session: requests.Session) -> dict[str, l
 
 
 def _versions(event: Event, session: requests.Session) -> Iterator[tuple[str, int, str]]:
-    """The catalogue's version, then the event's older GWTC ones: a re-analysis may add no files."""
+    """The catalogue's version, then the event's other GWTC ones: a re-analysis may add no files."""
     yield event.name, event.version, event.catalog
-    if event.version > 1:
-        rows = client.fetch_event_versions(name=event.name, session=session)
-        for row in sorted(rows, key=lambda row: -row["version"]):
-            is_older = row["version"] < event.version and abs(row["gps"] - event.gps) < 1
-            if is_older and row["catalog"].startswith("GWTC-"):
-                yield row["name"], row["version"], row["catalog"]
+    rows = _listed(client.fetch_event_versions(name=event.name, session=session))
+    for row in sorted(rows, key=lambda row: -row["version"]):
+        is_another = row["version"] != event.version and abs(row["gps"] - event.gps) < 1
+        if is_another and row["catalog"].startswith("GWTC-"):
+            yield row["name"], row["version"], row["catalog"]
+
+
+def _listed(pages: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The rows of a listing; none if GWOSC no longer has what it would list."""
+    try:
+        return list(pages)
+    except requests.HTTPError as error:
+        if error.response is None or error.response.status_code != HTTPStatus.NOT_FOUND:
+            raise
+        return []
 
 
 def _event_files(name: str, version: int, catalog: str, session: requests.Session) -> list[Remote]:
@@ -70,12 +81,16 @@ def _event_files(name: str, version: int, catalog: str, session: requests.Sessio
     release = f"{name}-v{version} ({catalog})"
     return [
         Remote(row["detector"], row["gps_start"], row["duration"], row["download_url"], release)
-        for row in filter(_is_wanted, rows)
+        for row in filter(_is_wanted, _listed(rows))
     ]
 
 
 def _run_files(event: Event, reach: float, session: requests.Session) -> list[Remote]:
-    run = client.fetch_event_version(event.name, version=event.version, session=session).get("run")
+    run = None  # which asks of all runs
+    with contextlib.suppress(requests.HTTPError):
+        run = client.fetch_event_version(event.name, version=event.version, session=session).get(
+            "run"
+        )
     start, end = event.gps - reach, event.gps + reach
     rows = client.fetch_run_strain_files(
         run, start=start, end=end, sample_rate=SAMPLE_RATE, session=session
@@ -83,7 +98,7 @@ def _run_files(event: Event, reach: float, session: requests.Session) -> list[Re
     release = f"{event.name}-v{event.version} ({event.catalog}), from the {run or 'bulk'} release"
     files = (
         Remote(row["detector"], row["gps_start"], _LONG, row["hdf5_url"], release)
-        for row in filter(_is_wanted, rows)
+        for row in filter(_is_wanted, _listed(rows))
     )
     return sorted(file for file in files if file.overlaps(start, end))
 
