@@ -21,8 +21,8 @@ def usable(
     for parts in pieces.values():
         for piece in parts:
             piece.check_sample_rate()
-    span = _shared_span(pieces) if gps is None else (gps - REACH, gps + REACH)
-    found, faults, notes = {}, {}, []
+    span, notes = _shared_span(pieces) if gps is None else ((gps - REACH, gps + REACH), [])
+    found, faults = {}, {}
     for name in (name for name in POSITIONS if name in pieces):
         strain = gaps.mark_missing(join(pieces[name], *span), curves.get(name))
         try:
@@ -32,12 +32,6 @@ def usable(
             continue
         if missing := gaps.describe_missing(strain, gps or strain.start):
             notes.append(f"{name} is {missing}, so only its clean data were searched")
-    if gps is None and any(
-        sum(p.duration for p in parts) > span[1] - span[0] + 1 for parts in pieces.values()
-    ):
-        notes.append(
-            "only GPS {:.0f} to {:.0f}, which all detectors share, was searched".format(*span)
-        )
     if not found:
         raise GravadError(next(iter(faults.values())))
     notes += [f"{name} was left out: {fault.partition(';')[0]}" for name, fault in faults.items()]
@@ -81,7 +75,8 @@ def _too_short(strain: Strain, near: float) -> GravadError:
     return GravadError(f"{cause}; the noise estimate and the signal need at least {needed}")
 
 
-def _shared_span(pieces: Mapping[str, list[Strain]]) -> gaps.Span:
+def _shared_span(pieces: Mapping[str, list[Strain]]) -> tuple[gaps.Span, list[str]]:
+    """The time that all detectors cover, with a note if that leaves data out."""
     start = max(min(piece.start for piece in parts) for parts in pieces.values())
     end = min(max(piece.end for piece in parts) for parts in pieces.values())
     if end <= start and len(pieces) > 1:
@@ -91,4 +86,6 @@ def _shared_span(pieces: Mapping[str, list[Strain]]) -> gaps.Span:
             f"{end - start:.0f} s is more than the {MAX_WHOLE:.0f} s that is searched whole;"
             " give --gps, or shorter files"
         )
-    return start, end
+    longest = max(sum(piece.duration for piece in parts) for parts in pieces.values())
+    note = f"only GPS {start:.0f} to {end:.0f}, which all detectors share, was searched"
+    return (start, end), [note] if longest > end - start + 1 else []

@@ -24,9 +24,8 @@ _GUESSES = 700
 # guesses. The other two numbers are the parts of the box that those take up.
 _USUAL, _USUAL_ASYMMETRY, _USUAL_SPIN = 0.6, 0.2, 0.4
 _LIGHTEST = 13.0  # chirp mass; below, ridges are too many and thin for a handful of templates
-_LOUDNESS = np.geomspace(7, 1000, 56, dtype=np.float32)[
-    :, None
-]  # network SNRs; the prior on their logarithm is 1/SNR^2
+# Network SNRs. The prior on their logarithm goes as 1/SNR^2.
+_LOUDNESS = np.geomspace(7, 1000, 56, dtype=np.float32)[:, None]
 _NOISE, _MODEL_ERROR = 1.2, 0.05  # scatter of an SNR: absolute, and as a share of the loudness
 _RISE_SCATTER = 0.25  # of that, for a difference between neighbours, which share their noise
 _CLOSE_ENOUGH = 0.9  # a better match than this is no better as a place to start climbing
