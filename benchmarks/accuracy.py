@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import brute_force, population
+from benchmarks import brute_force, options, population
 from benchmarks.table import HEADING, summarise, summarise_by_chirp_mass
 from gravad_engine.jobs.runner import run
 from gravad_engine.jobs.settings import Settings
@@ -18,9 +18,9 @@ CHIRP_MASS_BANDS = (5, 10, 20, 50, 220)
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--injections", default=200, show_default=True)
-@click.option("--seed", default=1, show_default=True)
+@options.folder
+@options.injections
+@options.seed
 def main(folder: Path, injections: int, seed: int) -> None:
     print(HEADING)
     events = []

@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from benchmarks import options
 from gravad_engine.data.formats import hdf5, open_strain
 
 REPEATS = 3  # of which the median counts
@@ -20,7 +21,7 @@ _GRAVAD = (sys.executable, "-c", "from gravad_engine.cli.main import main; main(
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@options.folder
 def main(folder: Path) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     short = folder / "strain" / "GW150914"

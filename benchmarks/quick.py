@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import population
+from benchmarks import options, population
 from benchmarks.table import HEADING, Share, summarise, summarise_by_chirp_mass
 from gravad_engine.data.catalogue import find_event
 from gravad_engine.search import dispatch
@@ -13,9 +13,9 @@ from gravad_engine.studies.experiments import PAPER_EVENTS
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--injections", default=200, show_default=True)
-@click.option("--seed", default=1, show_default=True)
+@options.folder
+@options.injections
+@options.seed
 def main(folder: Path, injections: int, seed: int) -> None:
     print(HEADING)
     events = {c.name: _share(c) for c in population.real_events(folder) if c.name in PAPER_EVENTS}

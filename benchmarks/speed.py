@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks import brute_force, population, pycbc_live
+from benchmarks import brute_force, options, population, pycbc_live
 from gravad_engine.jobs.runner import run
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.signal.matched_filter import MatchedFilter
@@ -22,7 +22,7 @@ REPEATS = 5  # of GravAD's search, of which the median counts
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@options.folder
 def main(folder: Path) -> None:
     pycbc_live.require_fftw()
     print(f"{'':10}{'seconds':>18}{'templates':>18}{'SNR':>18}\n{'':10}" + "   GravAD    PyCBC" * 3)

@@ -1,7 +1,6 @@
 """Every folder that GravAD uses, and the one way it writes a file."""
 
 import contextlib
-import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -63,7 +62,3 @@ def write_atomically(path: Path, content: bytes) -> None:
 def size(folder: Path) -> int:
     """Bytes in its finished files."""
     return sum(path.stat().st_size for path in folder.rglob("[!.]*") if path.is_file())
-
-
-def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

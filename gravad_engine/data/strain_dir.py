@@ -10,7 +10,7 @@ from gravad_engine.data.detectors import POSITIONS
 from gravad_engine.data.formats import SUFFIXES
 from gravad_engine.errors import GravadError
 
-_NAME = re.compile(rf"[A-Z]+-({'|'.join(POSITIONS)})(_.*)?-(\d+)-(\d+)(\.\w+(?:\.gz)?)")
+_NAME = re.compile(rf"[A-Z]+-({'|'.join(POSITIONS)})(_.*)?-(\d+)-(\d+)\.\w+(?:\.gz)?")
 _SIXTEEN_KHZ = re.compile(r"16KHZ|_16_")  # in GWOSC's tags; four times the bytes, for nothing
 _READERS = list(dict.fromkeys(SUFFIXES.values()))
 
@@ -39,7 +39,7 @@ def scan(folder: Path) -> list[NamedFile]:
             continue
         visited.add(real)
         for match in filter(None, map(_NAME.fullmatch, names)):
-            path, (detector, tag, start, duration, _) = Path(parent, match[0]), match.groups("")
+            path, (detector, tag, start, duration) = Path(parent, match[0]), match.groups("")
             if path.suffix in SUFFIXES:
                 found.append(NamedFile(path, detector, tag, int(start), int(duration)))
     return sorted(found)

@@ -14,7 +14,7 @@ from gravad_engine.jobs.inputs import gather
 from gravad_engine.jobs.result import Result, TracePoint
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import Target, resolve
-from gravad_engine.search.method import PAPER_MASSES, Method, Paper
+from gravad_engine.search.method import PAPER_MASSES, Method, has_survey
 from gravad_engine.search.steps import Fit, Step
 from gravad_engine.signal.conditioning import LOW_FREQUENCY, TAPER
 
@@ -124,6 +124,5 @@ def _notes(fit: Fit, strains: list[Strain], method: Method, truth: Binary | None
             f" start {min(before.values()):.1f} s before the merger, so some SNR is missing"
         )
     low, high = PAPER_MASSES
-    is_limited = isinstance(method, Paper) or method.effort == "quick"
-    if is_limited and truth and not low <= truth.mass2 <= truth.mass1 <= high:
+    if not has_survey(method) and truth and not low <= truth.mass2 <= truth.mass1 <= high:
         yield f"this method looks at masses of {low:g} to {high:g}, and the source is outside them"

@@ -31,17 +31,17 @@ def find(
     keep: Collection[str] = (),
 ) -> Sources:
     """Events in `keep` are not dropped from the cache to make room."""
-    files = settings.strain or _in_folder(settings, gps)
+    in_folder = _in_folder(settings, gps)
     span = (-math.inf, math.inf) if gps is None else (gps - REACH - 1, gps + REACH + 1)
     hints = Hints(None, settings.channel, settings.strain_start, settings.sample_rate, span)
     pieces = defaultdict(list)
-    for source in dict.fromkeys(files):
+    for source in dict.fromkeys(settings.strain or in_folder):
         if isinstance(source, Strain):
             pieces[source.detector].append(source)
         else:
             for strain in open_strain(source.path, hints._replace(detector=source.detector)):
                 pieces[strain.detector].append(strain)
-    sources = download(target, settings, report, keep)
+    sources = _from_gwosc(target, settings, in_folder, report, keep)
     pieces.update(sources.pieces)
     if missing := [name for name in settings.detectors if name not in pieces]:
         raise GravadError(
@@ -56,14 +56,22 @@ def find(
     return sources._replace(pieces=dict(pieces))
 
 
-def download(
-    target: Target, settings: Settings, report: fetch.Report, keep: Collection[str] = ()
+def download(target: Target, settings: Settings, report: fetch.Report) -> None:
+    """Put in the cache what `find` will need from GWOSC."""
+    _from_gwosc(target, settings, _in_folder(settings, settings.gps or target.gps), report, ())
+
+
+def _from_gwosc(
+    target: Target,
+    settings: Settings,
+    in_folder: list[StrainFile],
+    report: fetch.Report,
+    keep: Collection[str],
 ) -> Sources:
-    """What the target needs from GWOSC, through the cache."""
     if target.kind != "event" or settings.strain:
         return Sources({}, {}, [])
     event = catalogue.find_event(target.name)
-    local = {file.detector for file in _in_folder(settings, settings.gps or event.gps)}
+    local = {file.detector for file in in_folder}
     lacking = [name for name in settings.detectors if name not in local]
     if local and not lacking:
         return Sources({}, {}, [])
@@ -76,7 +84,7 @@ def download(
 
 
 def _in_folder(settings: Settings, gps: float | None) -> list[StrainFile]:
-    if settings.strain_dir is None or gps is None:
+    if settings.strain or settings.strain_dir is None or gps is None:
         return []
     best = strain_dir.best_files(strain_dir.scan(settings.strain_dir), gps, REACH)
     wanted = (name for name in best if name in settings.detectors or not settings.detectors)

@@ -9,7 +9,7 @@ from gravad_engine.data import simulation
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
 from gravad_engine.search import newton, paper, quick, sweep
-from gravad_engine.search.method import Method, Newton, Paper
+from gravad_engine.search.method import Method, Paper, has_survey
 from gravad_engine.search.steps import Step
 from gravad_engine.signal.conditioning import WINDOW, Conditioned, condition
 from gravad_engine.signal.matched_filter import MatchedFilter
@@ -26,14 +26,14 @@ def prepare(
     _warm_up(plain, tuple(strain.detector for strain in strains))
     if gps is not None:
         return search(method, condition(strains, noise_curves, gps - WINDOW), gps)
-    if isinstance(method, Newton) and method.effort == "standard":
+    if has_survey(method):
         return sweep.search(strains, noise_curves, method.spins)
     return _without_survey(method, sweep.WholeSpan(strains, noise_curves))
 
 
 def search(method: Method, data: Conditioned, gps: float) -> Iterator[Step]:
     """The steps to the best template that merges within 0.15 s of `gps`."""
-    if isinstance(method, Newton) and method.effort == "standard":
+    if has_survey(method):
         yield from newton.search(data, gps, method.spins)
     else:
         yield from _without_survey(method, MatchedFilter(data, gps))

@@ -1,6 +1,7 @@
 """Downloaded strain on disk: a folder for each event, under a size cap. Nothing here is online."""
 
 import contextlib
+import hashlib
 import io
 import json
 import math
@@ -59,7 +60,7 @@ def load(event: str, detector: str) -> Cached | None:
     path = folder(event) / f"{detector}.hdf5"
     try:
         source = json.loads(path.with_suffix(".json").read_bytes())
-        if source.pop("cut_sha256") != paths.sha256(path):
+        if source.pop("cut_sha256") != hashlib.sha256(path.read_bytes()).hexdigest():
             return None
         (strain,) = open_strain(path)
     except (OSError, AttributeError, KeyError, TypeError, ValueError, GravadError):
@@ -73,12 +74,13 @@ def save(event: str, strain: Strain, source: dict[str, Any], keep: Collection[st
     """Make room by dropping the events used longest ago, but never those in `keep`."""
     from gravad_engine.data.formats import hdf5
 
-    content = io.BytesIO()
-    hdf5.write(strain, content)
-    _make_room(len(content.getvalue()), {event, *keep})
+    buffer = io.BytesIO()
+    hdf5.write(strain, buffer)
+    content = buffer.getvalue()
+    _make_room(len(content), {event, *keep})
     path = folder(event) / f"{strain.detector}.hdf5"
-    paths.write_atomically(path, content.getvalue())
-    record = source | {"cut_sha256": paths.sha256(path)}
+    paths.write_atomically(path, content)
+    record = source | {"cut_sha256": hashlib.sha256(content).hexdigest()}
     paths.write_atomically(path.with_suffix(".json"), json.dumps(record).encode())
 
 
