@@ -10,6 +10,7 @@ MAX_MASS = 250.0  # solar masses
 MAX_MASS_RATIO = 10.0
 MAX_SPIN = 0.95
 SOLAR_MASS = 4.925490947641267e-6  # s
+QUANTITIES = ("chirp_mass", "total_mass", "mass1", "mass2", "chi_eff")  # those given intervals
 
 
 def chirp_time(chirp_mass: float, frequency: float) -> float:

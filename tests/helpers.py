@@ -99,5 +99,17 @@ def made_up_result(**changes):
             TracePoint("climb", 500, 5.0, 51.0, 39.5),
         ),
         "provenance": {"spins": False},
+        "verdict": "signal",
+        "reweighted_snr": 4.9,
+        "reduced_chi_squared": {"H1": 1.1, "L1": 0.9},
+        "false_alarm_probability": 1e-4,
+        "false_alarm_is_limit": True,
+        "intervals": {
+            "chirp_mass": (37.0, 41.0),
+            "total_mass": (86.0, 95.0),
+            "mass1": (45.0, 58.0),
+            "mass2": (33.0, 44.0),
+            "chi_eff": (-0.1, 0.1),
+        },
     }
     return Result(**fields | changes)

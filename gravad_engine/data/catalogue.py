@@ -75,6 +75,10 @@ class Event(NamedTuple):
 
 def events() -> tuple[Event, ...]:
     """Every event, oldest first: the bundled ones, and what `gravad events --refresh` added."""
+    return tuple(by_name().values())
+
+
+def by_name() -> Mapping[str, Event]:
     try:
         return _merged(paths.catalogue(), paths.catalogue().stat().st_mtime_ns)
     except OSError:
@@ -82,13 +86,13 @@ def events() -> tuple[Event, ...]:
 
 
 @functools.lru_cache(maxsize=2)
-def _merged(refreshed: Path | None, _changed_at: int) -> tuple[Event, ...]:
+def _merged(refreshed: Path | None, _changed_at: int) -> Mapping[str, Event]:
     found = _read_table(TABLE)
     with contextlib.suppress(OSError, KeyError, TypeError, ValueError, csv.Error):  # damage
         found += _read_table(refreshed) if refreshed else []
     # An upgrade can bundle newer versions than an old refresh has.
     newest = {event.name: event for event in sorted(found, key=lambda event: event.version)}
-    return tuple(sorted(newest.values(), key=lambda event: event.gps))
+    return dict(sorted(newest.items(), key=lambda item: item[1].gps))
 
 
 def _read_table(path: Path) -> list[Event]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,14 @@ _USUAL = 80  # percentile, since most of the data may be a gap
 _QUIET = 0.3  # of the noise that a curve promises; data with less are a noiseless test signal
 
 Span = tuple[float, float]  # GPS start and end
+
+
+class Gate(NamedTuple):
+    """A stretch of one detector's data that was cut out for a glitch, in GPS time."""
+
+    detector: str
+    start: float
+    end: float
 
 
 def without_flagged(

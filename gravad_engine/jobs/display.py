@@ -1,6 +1,7 @@
 """Events and results as table cells, so that the app and the command line show the same thing."""
 
-from gravad_engine.data.catalogue import Event
+from gravad_engine.data.catalogue import Estimate, Event
+from gravad_engine.jobs.comparison import Comparison
 from gravad_engine.jobs.result import Result
 
 RESULT_CAPTION = "Masses in solar masses, detector frame, as predicted/source"
@@ -16,6 +17,8 @@ RESULT_COLUMNS = (
     "ifos",
     "chi_eff",
 )
+COMPARISON_COLUMNS = ("quantity", "predicted", "90%", "source", "90%", "agrees")
+AT_BOUND = "!"  # before a mass that sits on a limit of the search
 EVENT_CAPTION = "Catalogue masses in solar masses, source frame"
 EVENT_COLUMNS = ("event", "catalogue", "mass1", "mass2", "redshift", "SNR", "in range")
 _MAX_LABEL = 40  # characters; file names can be any length
@@ -45,6 +48,43 @@ def result_cells(result: Result) -> tuple[str, ...]:
         "".join(result.detectors),
         f"{result.chi_eff:z.2f}",
     )
+
+
+def verdict(result: Result) -> str:
+    return result.verdict or "cannot tell"
+
+
+def false_alarm(result: Result) -> str:
+    if result.false_alarm_probability is None:
+        return ""
+    return f"{'<' * result.false_alarm_is_limit}{result.false_alarm_probability:.2g}"
+
+
+def comparison_cells(comparison: Comparison) -> list[tuple[str, ...]]:
+    """A row of `COMPARISON_COLUMNS` for each quantity."""
+
+    def cells(estimate: Estimate, digits: int, converted: bool) -> tuple[str, str]:
+        value, low, high = ("" if x is None else f"{x:z.{digits}f}" for x in estimate)
+        return value, f"{'~' * converted}{low} to {high}" if low and high else ""
+
+    rows: list[tuple[str, ...]] = []
+    for line in comparison.lines:
+        is_mass, converted = line.quantity != "chi_eff", comparison.approximate
+        digits = 1 if is_mass and (line.predicted.value or 0) >= 20 else 2
+        fit, interval = cells(line.predicted, digits, is_mass and converted == "predicted")
+        source = cells(line.source, digits, is_mass and converted == "source")
+        agrees = {True: "yes", False: "no", None: ""}[line.agrees]
+        rows.append((line.quantity, AT_BOUND * line.at_bound + fit, interval, *source, agrees))
+    return rows
+
+
+def comparison_caption(comparison: Comparison) -> str:
+    parts = [f"Solar masses, {comparison.frame} frame"]
+    if comparison.approximate:
+        parts.append("~ approximate, converted by redshift")
+    if any(line.at_bound for line in comparison.lines):
+        parts.append(f"{AT_BOUND} on a bound")
+    return "; ".join(parts)
 
 
 def event_cells(event: Event) -> tuple[str, ...]:

@@ -7,29 +7,39 @@ from pathlib import Path
 from typing import Any
 
 from gravad_engine import paths
+from gravad_engine.binary import QUANTITIES
 from gravad_engine.data.detectors import POSITIONS
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.result import ROW_FIELDS, Result
 
 _USUAL_DETECTORS = ("H1", "L1", "V1")  # always given a column, so that exports line up
-_LISTS = ("detectors", "data_urls", "data_sha256")
+_LISTS = ("detectors", "data_urls", "data_sha256", "at_bound")
+_BY_DETECTOR = ("snr", "reduced_chi_squared")
+_ENDS = ("low", "high")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_results(results: Sequence[Result], path: Path) -> None:
-    """A row for each result, with `snr` flattened into `snr_H1` and so on."""
+    """A row for each result, with objects flattened: `snr_H1`, `intervals_mass1_low`."""
     used = {*_USUAL_DETECTORS, *(detector for result in results for detector in result.snr)}
-    columns = list(ROW_FIELDS)
-    at = columns.index("snr")
-    columns[at : at + 1] = [f"snr_{detector}" for detector in POSITIONS if detector in used]
-    rows = (
-        result.as_row()
-        | {f"snr_{detector}": snr for detector, snr in result.snr.items()}
-        | {name: " ".join(getattr(result, name)) for name in _LISTS}
-        | {"notes": "; ".join(result.notes)}
-        for result in results
-    )
-    write_csv(columns, rows, path)
+    detectors = [detector for detector in POSITIONS if detector in used]
+    parts = dict.fromkeys(_BY_DETECTOR, detectors)
+    parts["intervals"] = [f"{name}_{end}" for name in QUANTITIES for end in _ENDS]
+    columns = []
+    for name in ROW_FIELDS:
+        columns += [f"{name}_{part}" for part in parts[name]] if name in parts else [name]
+    write_csv(columns, map(_flattened, results), path)
+
+
+def _flattened(result: Result) -> dict[str, Any]:
+    row = result.as_row()
+    for name in _BY_DETECTOR:
+        row |= {f"{name}_{detector}": value for detector, value in row[name].items()}
+    for name, bounds in (result.intervals or {}).items():
+        row |= {f"intervals_{name}_{end}": x for end, x in zip(_ENDS, bounds, strict=True)}
+    row |= {name: " ".join(row[name]) for name in _LISTS}
+    row["gates"] = " ".join("{}:{:.3f}-{:.3f}".format(*gate) for gate in result.gates)
+    return row | {"notes": "; ".join(result.notes)}
 
 
 def write_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], path: Path) -> None:

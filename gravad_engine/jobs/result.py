@@ -4,7 +4,8 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from gravad_engine.binary import Binary
+from gravad_engine.binary import QUANTITIES, Binary
+from gravad_engine.data.gaps import Gate
 
 
 class TracePoint(NamedTuple):
@@ -43,6 +44,16 @@ class Result:
     trace: tuple[TracePoint, ...] = field(repr=False)
     provenance: dict[str, Any] = field(repr=False)
     cached: bool = False
+    at_bound: tuple[str, ...] = ()  # the masses that sit on a limit of the search
+    gates: tuple[Gate, ...] = ()
+    other_templates: int = 0  # for vetting loud transients, the background and the intervals
+    # The rest is filled in after the fit, and is None where the method cannot tell.
+    verdict: str | None = None  # "signal", "marginal", "noise" or "glitch"
+    reweighted_snr: float | None = None
+    reduced_chi_squared: dict[str, float] = field(default_factory=dict)
+    false_alarm_probability: float | None = None
+    false_alarm_is_limit: bool = False  # louder than all of the background: "less than"
+    intervals: dict[str, tuple[float, float]] | None = None  # 90%, for each of `QUANTITIES`
 
     @property
     def detectors(self) -> list[str]:
@@ -115,9 +126,19 @@ class Result:
         values |= {name: _mass(stored[name]) for name in ("mass1", "mass2")}
         for name in ("true_mass1", "true_mass2"):
             values[name] = None if stored[name] is None else _mass(stored[name])
+        for name in ("reweighted_snr", "false_alarm_probability"):
+            values[name] = None if stored[name] is None else float(stored[name])
+        for name in ("snr", "reduced_chi_squared"):
+            values[name] = {detector: float(x) for detector, x in dict(stored[name]).items()}
+        if (bounds := stored["intervals"]) is not None:
+            values["intervals"] = {name: _interval(name, *bounds[name]) for name in QUANTITIES}
         return cls(
             **values,
-            snr={detector: float(snr) for detector, snr in dict(stored["snr"]).items()},
+            verdict=None if stored["verdict"] is None else str(stored["verdict"]),
+            false_alarm_is_limit=bool(stored["false_alarm_is_limit"]),
+            at_bound=tuple(map(str, stored["at_bound"])),
+            gates=tuple(Gate(str(name), float(a), float(b)) for name, a, b in stored["gates"]),
+            other_templates=int(stored["other_templates"]),
             templates=int(stored["templates"]),
             notes=tuple(map(str, stored["notes"])),
             trace=tuple(
@@ -133,8 +154,14 @@ ROW_FIELDS = (
     *("target", "method", "detectors", "device", "cached", "gps", "network_snr", "snr"),
     *("mass1", "mass2", "chirp_mass", "total_mass", "spin1z", "spin2z", "chi_eff"),
     *("true_mass1", "true_mass2", "templates", "stop_reason", "search_seconds", "total_seconds"),
+    *("verdict", "reweighted_snr", "false_alarm_probability", "false_alarm_is_limit"),
+    *("reduced_chi_squared", "intervals", "at_bound", "gates", "other_templates"),
     *("options", "notes", "data_version", "data_urls", "data_sha256", "finished", "id"),
 )
+
+
+def _interval(quantity: str, low: Any, high: Any) -> tuple[float, float]:
+    return (float(low), float(high)) if quantity == "chi_eff" else (_mass(low), _mass(high))
 
 
 def _mass(value: Any) -> float:

@@ -22,14 +22,17 @@ MAX_TRACE = 1000  # points; the trace of a longer search is thinned
 
 
 class Progress(NamedTuple):
-    phase: str  # "downloading", "reading", "compiling" or "searching"
+    phase: str  # "downloading", "reading", "compiling", "searching" or "assessing"
     trace: tuple[TracePoint, ...] = ()
     done: float | None = None  # the share of a download, or of a whole file's survey
     detail: str = ""  # of a download
+    fit: Result | None = None  # while assessing: the best fit, before its verdict and intervals
 
     def describe(self) -> str:
         if self.detail:
             return self.detail if self.done is None else f"{self.detail} {self.done:.0%}"
+        if self.fit:
+            return f"SNR {self.fit.network_snr:.2f}, assessing"
         if not self.trace:
             return "compiling or loading kernels" if self.phase == "compiling" else self.phase
         point = self.trace[-1]
@@ -90,6 +93,7 @@ def run(
         trace=trace,
         provenance=identity | provenance.origins(target, settings, strains, inputs),
     )
+    report(Progress("assessing", trace, fit=result))
     if keep:
         store.save(result)
     return result

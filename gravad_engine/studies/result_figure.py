@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gravad_engine.binary import chirp_time
-from gravad_engine.data.gaps import clean_spans
-from gravad_engine.jobs import display, provenance
+from gravad_engine.jobs import display
 from gravad_engine.jobs.result import Result
-from gravad_engine.signal.conditioning import MAX_SPAN, SAMPLE_RATE, WINDOW, condition
-from gravad_engine.signal.reconstruction import Reconstruction, reconstruct
+from gravad_engine.jobs.series import series_of
+from gravad_engine.signal.conditioning import SAMPLE_RATE, WINDOW
+from gravad_engine.signal.reconstruction import Reconstruction
 from gravad_engine.studies.canvas import BLUE, GREEN, GREY, ORANGE, RED, drawing
 
 _MARGIN = 3.0  # s given to the Q-transform on each side of what is shown
@@ -20,17 +20,8 @@ _MAX_ENERGY = 25  # the top of the colour scale in LIGO's own figures
 
 
 def draw(result: Result, path: Path) -> None:
-    inputs = provenance.inputs_of(result)
-    strains = inputs.load()
-    if inputs.gps is None:  # searched whole, so it may be long, and have gaps
-        start, end = next(span for span in clean_spans(strains) if result.gps < span[1])
-        span = max(start, result.gps - MAX_SPAN / 2), min(end, result.gps + MAX_SPAN / 2)
-        strains = [strain.read(*span) for strain in strains]
-    gps = inputs.gps or result.gps
-    data = condition(strains, inputs.noise_curves, gps - WINDOW)
     shown = -float(np.clip(chirp_time(result.chirp_mass, 32), 0.2, 1.0)), 0.1
-    series = reconstruct(data, result.binary, gps, _MARGIN - shown[0], _MARGIN)
-    series = series._replace(times=series.times - result.gps)
+    series = series_of(result, _MARGIN - shown[0], _MARGIN)
     rows = 1 + len(result.detectors)
     with drawing((16, 3.6 * rows + 0.5), path) as figure:
         panels = figure.subplots(rows, 3)

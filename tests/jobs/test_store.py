@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gravad_engine import paths
+from gravad_engine.binary import QUANTITIES
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export, store
 from tests.helpers import made_up_result
@@ -65,7 +66,11 @@ def test_csv_has_the_json_fields_flattened_and_keeps_text_as_text(tmp_path):
     export.write_results([result], tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(newline="") as file:
         (row,) = csv.DictReader(file)
-    assert row.keys() == result.as_row().keys() - {"snr"} | {"snr_H1", "snr_L1", "snr_V1"}
+    by_detector = {"snr", "reduced_chi_squared"}
+    flat = {f"{name}_{detector}" for name in by_detector for detector in ("H1", "L1", "V1")}
+    flat |= {f"intervals_{name}_{end}" for name in QUANTITIES for end in ("low", "high")}
+    assert row.keys() == result.as_row().keys() - by_detector - {"intervals"} | flat
+    assert (row["intervals_mass1_low"], row["intervals_mass1_high"]) == ("45.0", "58.0")
     assert row["target"] == "'=1+1,\n.hdf5"
     numbers = [row[name] for name in ("network_snr", "snr_L1", "snr_V1", "spin1z", "true_mass1")]
     assert numbers == ["5.0", "4.0", "", "-0.5", ""]

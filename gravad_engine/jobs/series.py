@@ -1,0 +1,22 @@
+"""A stored result's best template over the data that it was found in, for drawing."""
+
+from gravad_engine.data.gaps import clean_spans
+from gravad_engine.jobs import provenance
+from gravad_engine.jobs.result import Result
+from gravad_engine.signal.conditioning import MAX_SPAN, WINDOW, condition
+from gravad_engine.signal.reconstruction import Reconstruction, reconstruct
+
+
+def series_of(result: Result, before: float, after: float) -> Reconstruction:
+    """With times in seconds from the merger. Raises `GravadError` if the data are gone."""
+    inputs = provenance.inputs_of(result)
+    strains = inputs.load()
+    if inputs.gps is None:  # searched whole, so it may be long, and have gaps
+        start, end = next(span for span in clean_spans(strains) if result.gps < span[1])
+        span = max(start, result.gps - MAX_SPAN / 2), min(end, result.gps + MAX_SPAN / 2)
+        strains = [strain.read(*span) for strain in strains]
+    gps = inputs.gps or result.gps
+    data = condition(strains, inputs.noise_curves, gps - WINDOW)
+    late = result.gps - gps
+    series = reconstruct(data, result.binary, gps, before - late, after + late)
+    return series._replace(times=series.times - result.gps)
