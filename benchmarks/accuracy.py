@@ -29,7 +29,7 @@ def main(folder: Path, injections: int, seed: int) -> None:
         summarise(case.name, events[-1:])
     summarise("events", events)
 
-    cases = population.injections(folder, seed, injections)
+    cases = population.injections(folder, seed, injections, population.Population())
     shares = [(case.known.chirp_mass, _share(case)) for case in cases]
     summarise_by_chirp_mass(shares, CHIRP_MASS_BANDS)
     _noiseless_grid()

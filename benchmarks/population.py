@@ -35,33 +35,44 @@ class Case(NamedTuple):
         return condition(self.strains, self.noise_curves, self.gps - WINDOW)
 
 
-def real_events(folder: Path) -> Iterator[Case]:
+def real_events(folder: Path, all_detectors: bool = False) -> Iterator[Case]:
     """The events that have an answer in the folder's reference.csv."""
     for row in csv.DictReader((folder / "reference.csv").read_text().splitlines()):
         if not row["mass1"]:
             continue
         name, detectors = row["event"], row["detectors"].split()
         files = sorted((folder / "strain" / name).iterdir())
-        strains = [s.read() for file in files for s in open_strain(file) if s.detector in detectors]
+        strains = [strain.read() for file in files for strain in open_strain(file)]
+        strains = [strain for strain in strains if all_detectors or strain.detector in detectors]
+        detectors = [strain.detector for strain in strains]
         given = {d: folder / "psd" / f"{name}_PSD_{d}.txt.gz" for d in detectors}
         curves = {d: read_noise_curve(path) for d, path in given.items() if path.exists()}
         known = Binary(*(float(row[field]) for field in Binary._fields))
         yield Case(name, float(row["gps"]), strains, curves, known)
 
 
-def injections(
-    folder: Path, seed: int, count: int, masses: tuple[float, float] = (MIN_MASS, MAX_MASS)
-) -> Iterator[Case]:
-    """In GW150914's noise and in the design noise of the fourth observing run, by turns."""
+class Population(NamedTuple):
+    masses: tuple[float, float] = MIN_MASS, MAX_MASS
+    snr: tuple[float, float] = 10.0, 30.0  # of the network
+    from_priors: bool = False  # uniform in mass2 / mass1 as the intervals assume, not its inverse
+
+
+def noise_curves(folder: Path) -> tuple[NoiseCurve, NoiseCurve]:
+    """GW150914's, and the design noise of the fourth observing run."""
     modern = read_noise_curve(folder / "psd" / "aLIGO_O4_high_asd.txt", asd=True)
-    curves = simulation.default_noise_curve(), modern
-    return (injection(seed, index, curves[index % 2], masses) for index in range(count))
+    return simulation.default_noise_curve(), modern
 
 
-def injection(seed: int, index: int, curve: NoiseCurve, masses: tuple[float, float]) -> Case:
-    """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky, at a network SNR of 10 to 30."""
+def injections(folder: Path, seed: int, count: int, population: Population) -> Iterator[Case]:
+    """In the two `noise_curves` by turns."""
+    curves = noise_curves(folder)
+    return (injection(seed, index, curves[index % 2], population) for index in range(count))
+
+
+def injection(seed: int, index: int, curve: NoiseCurve, population: Population) -> Case:
+    """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky."""
     rng = np.random.default_rng([seed, index])
-    binary = _draw_binary(rng, *masses)
+    binary = _draw_binary(rng, population)
     frequencies = simulation.FREQUENCIES
     plus, cross = (
         np.asarray(polarisation)[: len(frequencies)]
@@ -87,7 +98,9 @@ def injection(seed: int, index: int, curve: NoiseCurve, masses: tuple[float, flo
         shift = np.exp(-2j * np.pi * frequencies * (arrival - simulation.START))
         signals[name] = (f_plus * plus + f_cross * cross) * shift * smooth_step(frequencies, 17, 20)
     weight = (frequencies >= 20) / curve.at(frequencies) * 4 * frequencies[1]
-    scale = rng.uniform(10, 30) / np.sqrt(sum(weight @ np.abs(h) ** 2 for h in signals.values()))
+    scale = rng.uniform(*population.snr) / np.sqrt(
+        sum(weight @ np.abs(h) ** 2 for h in signals.values())
+    )
     strains = [
         simulation.to_strain(name, scale * signal + simulation.noise_spectrum(curve, rng))
         for name, signal in signals.items()
@@ -95,13 +108,17 @@ def injection(seed: int, index: int, curve: NoiseCurve, masses: tuple[float, flo
     return Case(f"injection {index}", simulation.MERGER, strains, {}, binary)
 
 
-def _draw_binary(rng: np.random.Generator, lightest: float, heaviest: float) -> Binary:
+def _draw_binary(rng: np.random.Generator, population: Population) -> Binary:
     """Log-uniform in chirp mass, uniform in mass ratio and spins, inside the searched range."""
+    lightest, heaviest = population.masses
     low = max(MIN_CHIRP_MASS, Binary(lightest, lightest).chirp_mass)
     chirp_mass = np.exp(rng.uniform(np.log(low), np.log(Binary(heaviest, heaviest).chirp_mass)))
+    ratios = (1 / MAX_MASS_RATIO, 1) if population.from_priors else (1, MAX_MASS_RATIO)
     while True:
-        ratio = rng.uniform(1, MAX_MASS_RATIO)
+        ratio = rng.uniform(*ratios)
         spins = rng.uniform(-MAX_SPIN, MAX_SPIN, 2)
         binary = Binary.from_chirp_mass(chirp_mass, ratio / (1 + ratio) ** 2, *spins)
         if lightest <= binary.mass2 and binary.mass1 <= heaviest:
             return binary
+        if population.from_priors:  # where they are cut by the range, they are cut jointly
+            return _draw_binary(rng, population)

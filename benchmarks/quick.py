@@ -7,8 +7,9 @@ import click
 from benchmarks import options, population
 from benchmarks.table import HEADING, Share, summarise, summarise_by_chirp_mass
 from gravad_engine.data.catalogue import find_event
-from gravad_engine.search import dispatch
-from gravad_engine.search.method import PAPER_MASSES, Newton
+from gravad_engine.search import newton, quick
+from gravad_engine.search.method import PAPER_MASSES
+from gravad_engine.signal.matched_filter import MatchedFilter
 from gravad_engine.studies.experiments import PAPER_EVENTS
 
 
@@ -27,7 +28,7 @@ def main(folder: Path, injections: int, seed: int) -> None:
     ]
     summarise("those with masses > 11", [events[name] for name in heavy])
 
-    cases = population.injections(folder, seed, injections, PAPER_MASSES)
+    cases = population.injections(folder, seed, injections, population.Population(PAPER_MASSES))
     shares = [(case.known.chirp_mass, _share(case)) for case in cases]
     summarise_by_chirp_mass(shares, (9, 17, 25, 50, 105))
     summarise("chirp mass 17 and up", [share for chirp_mass, share in shares if chirp_mass >= 17])
@@ -35,9 +36,9 @@ def main(folder: Path, injections: int, seed: int) -> None:
 
 def _share(case: population.Case) -> Share:
     data = case.conditioned()
-    *_, quick = dispatch.search(Newton(True, "quick"), data, case.gps)
-    *_, standard = dispatch.search(Newton(True), data, case.gps)
-    return min(quick.fit.network_snr / standard.fit.network_snr, 1.0), quick.templates
+    *_, cheap = quick.search(MatchedFilter(data, case.gps), spins=True)
+    *_, standard = newton.search(data, case.gps, spins=True)
+    return min(cheap.fit.network_snr / standard.fit.network_snr, 1.0), cheap.templates
 
 
 if __name__ == "__main__":

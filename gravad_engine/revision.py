@@ -20,6 +20,7 @@ def engine_revision() -> str:
         "binary.py",
         "signal/*.py",
         "search/*.py",
+        "analysis/*.py",
         "data/detectors.py",
         "data/simulation.py",
         "data/tables/survey_*.txt",

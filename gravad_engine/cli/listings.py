@@ -7,11 +7,12 @@ import click
 
 from gravad_engine import paths
 from gravad_engine.cli import options, output
-from gravad_engine.cli.search import print_results
+from gravad_engine.cli.report import frame_option, print_results
 from gravad_engine.data import catalogue
 from gravad_engine.data.gwosc import cache
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import display, export, store
+from gravad_engine.jobs.comparison import Frame
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.revision import engine_revision
 
@@ -19,7 +20,8 @@ from gravad_engine.revision import engine_revision
 @click.command()
 @click.argument("text", default="")
 @options.output_options
-def results(text: str, as_json: bool, csv_path: Path | None) -> None:
+@frame_option
+def results(text: str, as_json: bool, csv_path: Path | None, frame: Frame | None) -> None:
     """Print the stored results, oldest first; with TEXT, those whose target has it."""
     listing = store.read_all()
     for problem in listing.problems:
@@ -31,7 +33,7 @@ def results(text: str, as_json: bool, csv_path: Path | None) -> None:
         for result in found:
             output.print_json(result.as_row())
     elif found:
-        print_results(found)
+        print_results(found, frame)
     else:
         output.say("no results here yet; try `gravad search sim:50_40`")
 

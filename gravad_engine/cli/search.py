@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 
 from gravad_engine.cli import options, output
+from gravad_engine.cli.report import frame_option, print_results
 from gravad_engine.errors import GravadError
-from gravad_engine.jobs import display, export
+from gravad_engine.jobs import export
+from gravad_engine.jobs.comparison import Frame
 from gravad_engine.jobs.lookahead import Lookahead
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.settings import Settings
@@ -19,8 +21,13 @@ from gravad_engine.jobs.target import expand
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @options.settings_options()
 @options.output_options
+@frame_option
 def search(
-    targets: tuple[str, ...], settings: Settings, as_json: bool, csv_path: Path | None
+    targets: tuple[str, ...],
+    settings: Settings,
+    as_json: bool,
+    csv_path: Path | None,
+    frame: Frame | None,
 ) -> int:
     """Search now, store the results and print them.
 
@@ -51,15 +58,10 @@ def search(
                 output.print_json(result.as_row())
     finally:  # also after Ctrl+C
         if found and not as_json:
-            print_results(found)
+            print_results(found, frame)
         if found and csv_path:
             export.write_results(found, csv_path)
     return status
-
-
-def print_results(results: list[Result]) -> None:
-    rows = [display.result_cells(result) for result in results]
-    output.print_table(display.RESULT_COLUMNS, rows, display.RESULT_CAPTION)
 
 
 def run_with_status(

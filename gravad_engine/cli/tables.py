@@ -7,9 +7,11 @@ import numpy as np
 
 from gravad_engine.data import catalogue, simulation
 from gravad_engine.data.formats import open_strain
+from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.search import bank, placement
 from gravad_engine.signal import conditioning, noise
 
+_TOLERANCE = 0.05
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -30,13 +32,24 @@ def write_events(export: Path) -> None:
 def write_noise(strain_file: Path) -> None:
     """The simulations' noise curve, from GWOSC's 32 s of H1 strain around GW150914."""
     strain = open_strain(strain_file)[0].read()
-    curve = noise.summarise(conditioning.condition([strain], {}, strain.start).noise_curves[0])
+    curve = _summarised(conditioning.condition([strain], {}, strain.start).noise_curves[0])
     header = (
         "Frequency (Hz) and PSD (1/Hz) of LIGO Hanford around GW150914, computed from\n"
         "LIGO-Virgo-KAGRA open data from the Gravitational Wave Open Science Center, gwosc.org"
     )
     table = np.column_stack([curve.frequencies, curve.psd])
     np.savetxt(simulation.NOISE_TABLE, table, fmt=["%.2f", "%.3e"], header=header)
+
+
+def _summarised(curve: NoiseCurve) -> NoiseCurve:
+    """Few rows: those that it takes to interpolate the curve to within `_TOLERANCE`."""
+    frequencies = np.arange(noise.TRUSTED_FROM + 1, curve.frequencies[-1], 1 / noise.MAX_FFTLENGTH)
+    psd, kept = curve.at(frequencies), [0, len(frequencies) - 1]
+    while True:
+        errors = np.abs(np.log(np.interp(frequencies, frequencies[kept], psd[kept]) / psd))
+        if errors.max() < _TOLERANCE:
+            return NoiseCurve(frequencies[kept], psd[kept], curve.origin)
+        kept = sorted([*kept, int(errors.argmax())])
 
 
 @tables.command("survey")

@@ -4,21 +4,23 @@ from gravad_engine.data.catalogue import Estimate, Event
 from gravad_engine.jobs.comparison import Comparison
 from gravad_engine.jobs.result import Result
 
-RESULT_CAPTION = "Masses in solar masses, detector frame, as predicted/source"
+AT_BOUND = "!"  # before a mass that sits on a limit of the search
+RESULT_CAPTION = f"Solar masses, detector frame, as predicted/source; {AT_BOUND} on a bound"
 # The least wanted come last, because a narrow terminal drops them.
 RESULT_COLUMNS = (
     "target",
     "SNR",
+    "verdict",
     "mass1",
     "mass2",
     "total",
     "chirp",
+    "FAP",
     "templates",
     "ifos",
     "chi_eff",
 )
 COMPARISON_COLUMNS = ("quantity", "predicted", "90%", "source", "90%", "agrees")
-AT_BOUND = "!"  # before a mass that sits on a limit of the search
 EVENT_CAPTION = "Catalogue masses in solar masses, source frame"
 EVENT_COLUMNS = ("event", "catalogue", "mass1", "mass2", "redshift", "SNR", "in range")
 _MAX_LABEL = 40  # characters; file names can be any length
@@ -38,12 +40,14 @@ def label(result: Result) -> str:
 def result_cells(result: Result) -> tuple[str, ...]:
     def pair(name: str) -> str:
         source = f"/{getattr(result.truth, name):.1f}" if result.truth else ""
-        return f"{getattr(result, name):.1f}{source}"
+        return f"{AT_BOUND * (name in result.at_bound)}{getattr(result, name):.1f}{source}"
 
     return (
         label(result),
         f"{result.network_snr:.2f}",
+        verdict(result),
         *map(pair, ("mass1", "mass2", "total_mass", "chirp_mass")),
+        false_alarm(result),
         str(result.templates),
         "".join(result.detectors),
         f"{result.chi_eff:z.2f}",

@@ -30,6 +30,7 @@ class Recorded:
     gps: float | None  # None: search all of it
     downloads: dict[str, dict[str, Any]]  # for detectors from GWOSC: version, urls and sha256
     notes: tuple[str, ...]  # on what was left out
+    has_noise = True
 
     def load(self) -> list[Strain]:
         return self.strains
@@ -59,6 +60,10 @@ class Simulated:
     gps: float
     downloads: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_noise(self) -> bool:
+        return self.seed is not None
 
     def load(self) -> list[Strain]:
         return simulation.simulate(self.binary, self.distance, self.true_curves, self.seed)

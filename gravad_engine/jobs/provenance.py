@@ -74,7 +74,7 @@ def inputs_of(result: Result) -> Recorded | Simulated:
     files = tuple(StrainFile(Path(path), detector) for path, detector in stored["strain"])
     stored |= {name: stored[name] and Path(stored[name]) for name in _PATHS}
     stored |= {name: {d: Path(p) for d, p in stored[name].items()} for name in ("psd", "asd")}
-    stored |= {"strain": files, "detectors": tuple(result.detectors)}
+    stored |= {"strain": files, "detectors": tuple(result.provenance["strain_origins"])}
     is_named = result.provenance["kind"] != "files"
     target = resolve(result.target) if is_named else Target(result.target, "files")
     inputs = gather(target, Settings(**stored))

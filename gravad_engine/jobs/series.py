@@ -4,6 +4,7 @@ from gravad_engine.data.gaps import clean_spans
 from gravad_engine.jobs import provenance
 from gravad_engine.jobs.result import Result
 from gravad_engine.signal.conditioning import MAX_SPAN, WINDOW, condition
+from gravad_engine.signal.gating import inpaint
 from gravad_engine.signal.reconstruction import Reconstruction, reconstruct
 
 
@@ -17,6 +18,10 @@ def series_of(result: Result, before: float, after: float) -> Reconstruction:
         strains = [strain.read(*span) for strain in strains]
     gps = inputs.gps or result.gps
     data = condition(strains, inputs.noise_curves, gps - WINDOW)
+    data = data.only([data.detectors.index(name) for name in result.detectors])
+    for gate in result.gates:
+        if data.epoch < gate.start < data.epoch + data.duration:
+            data = inpaint(data, gate)
     late = result.gps - gps
     series = reconstruct(data, result.binary, gps, before - late, after + late)
     return series._replace(times=series.times - result.gps)

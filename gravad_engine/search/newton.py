@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.search import survey
-from gravad_engine.search.bank import Bank, load_bank
+from gravad_engine.search.bank import load_bank
 from gravad_engine.search.party import Party
 from gravad_engine.search.steps import Fit, Step
 from gravad_engine.signal.conditioning import Conditioned
@@ -34,20 +34,14 @@ def search(data: Conditioned, gps: float, spins: bool) -> Iterator[Step]:
     """The steps to the best template that merges within 0.15 s of `gps`."""
     matched_filter, bank = MatchedFilter(data, gps), load_bank(spins)
     for found in survey.run(bank, matched_filter):
-        yield Step("survey", len(found.power), loudest(bank, found, gps))
-    yield from ascend(matched_filter, found, spins, len(found.power))
+        top = found.power.sum(axis=1).argmax()
+        fit = Fit.of(bank.parameters[top], found.power[top], found.times[top], gps)
+        yield Step("survey", len(found.power), fit)
+    yield from _ascend(matched_filter, found, spins)
 
 
-def loudest(bank: Bank, found: survey.Survey, gps: float) -> Fit:
-    top = found.power.sum(axis=1).argmax()
-    return Fit.of(bank.parameters[top], found.power[top], found.times[top], gps)
-
-
-def ascend(
-    matched_filter: MatchedFilter, found: survey.Survey, spins: bool, templates: int
-) -> Iterator[Step]:
-    """Climb from a survey, counting on from `templates`."""
-    bank, power = load_bank(spins), found.power.sum(axis=1)
+def _ascend(matched_filter: MatchedFilter, found: survey.Survey, spins: bool) -> Iterator[Step]:
+    bank, power, templates = load_bank(spins), found.power.sum(axis=1), len(found.power)
     hills = survey.distinct_hills(bank, found, _CANDIDATES, _DISTINCT)[:MAX_CLIMBS]
     hills = [hill for hill in hills if power[hill] >= WORTH_CLIMBING * power[hills[0]]]
     party = Party(
@@ -59,7 +53,7 @@ def ascend(
         party.move(waiting[np.argsort(party.steps[waiting], kind="stable")][:LANES])
         going &= ~_finished(party)
         reason = None if going.any() else _reason(party, NEGLIGIBLE_GAIN)
-        yield Step("climb", templates + party.templates, party.fit, reason)
+        yield Step("climb", templates + party.templates, party.fit, reason, hills=party.hills)
     if party.power.max() > _NOISELESS * matched_filter.data.power:
         yield from _polish(matched_filter, party, spins, templates + party.templates)
 
@@ -89,7 +83,8 @@ def _polish(
         finisher.move(np.array([0]), matched_filter.measure_exactly)
         if not finisher.gain[0] > tolerance or finisher.templates >= MAX_STEPS:
             reason = _reason(finisher, tolerance)
-        yield Step("polish", templates + finisher.templates, finisher.fit, reason)
+        count = templates + finisher.templates
+        yield Step("polish", count, finisher.fit, reason, hills=finisher.hills)
 
 
 def _reason(party: Party, tolerance: float) -> str:

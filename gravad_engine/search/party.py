@@ -44,6 +44,11 @@ class Party:
         return int(self.power.argmax())
 
     @property
+    def hills(self) -> NDArray[np.float64]:
+        """Each climber's best parameters, the highest first."""
+        return np.asarray(self.climbers.parameters)[np.argsort(-self.power)]
+
+    @property
     def fit(self) -> Fit:
         top = self.climber(self.leader)
         return Fit.of(top.parameters, top.power, top.times, self._objective.gps)

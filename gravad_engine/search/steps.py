@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gravad_engine.binary import Binary
 
@@ -14,14 +14,18 @@ class Fit(NamedTuple):
 
     binary: Binary
     snr: tuple[float, ...]
-    gps: float  # merger time in the loudest detector
+    times: tuple[float, ...]  # GPS time of the merger
 
     @classmethod
     def of(cls, parameters: ArrayLike, power: ArrayLike, times: ArrayLike, centre: float) -> "Fit":
         """From one template's row of each array, with times relative to the GPS time `centre`."""
         binary = Binary.from_chirp_mass(*np.asarray(parameters))
-        gps = centre + float(np.asarray(times)[np.argmax(power)])
-        return cls(binary, tuple(np.sqrt(power).tolist()), gps)
+        return cls(binary, tuple(np.sqrt(power).tolist()), tuple(np.add(times, centre).tolist()))
+
+    @property
+    def gps(self) -> float:
+        """The merger time in the loudest detector."""
+        return self.times[self.snr.index(max(self.snr))]
 
     @property
     def network_snr(self) -> float:
@@ -34,3 +38,4 @@ class Step(NamedTuple):
     fit: Fit  # the best of this stage so far; for the paper's methods, the point visited
     stop_reason: str | None = None  # set when a climb has ended
     done: float | None = None  # the share surveyed so far, of a file that is searched whole
+    hills: NDArray[np.float64] | None = None  # [climber, parameter]: where each has got to

@@ -88,6 +88,13 @@ def node_weights(data: Conditioned) -> NDArray[np.float64]:
     return weights * 4 / data.duration
 
 
+def on_grid(values: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
+    """From `NODES` to every frequency of `duration` seconds of data, from 20 Hz on."""
+    _, starts, nodes, taps = _grid_stencil(duration)
+    spread = values[nodes + np.arange(4)[:, None]].repeat(np.diff(starts, append=taps.shape[1]), 1)
+    return np.asarray(np.einsum("tf,tf->f", spread, taps))
+
+
 def interpolation(frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
     """The matrix [node, frequency] that takes values at `NODES` to `frequencies`."""
     nodes, taps = _stencil(frequencies)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gravad_engine.data.detectors import reaches
 from gravad_engine.signal import bands, peaks
-from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
+from gravad_engine.signal.conditioning import Conditioned
 from gravad_engine.signal.kernel import Kernel, on_device
 from gravad_engine.signal.waveform import LANES, Waveform, generate, generate_many
 
@@ -98,7 +98,7 @@ class MatchedFilter:
     def _exact_grid(self) -> tuple[Grid, NDArray[np.float64]]:
         band = self.data.frequencies >= bands.NODES[0]
         frequencies, scale = self.data.frequencies[band], 4 / self.data.duration
-        spectrum = np.fft.rfft(self.data.overwhitened)[:, band] / SAMPLE_RATE
+        spectrum = self.data.spectrum[:, band]
         shifted = spectrum * np.exp(2j * np.pi * frequencies * (self.gps - self.data.epoch))
         weights = self.data.weight[:, band] * scale
         grid = on_device((frequencies, shifted * scale, frequencies, weights, None))

@@ -1,4 +1,10 @@
-"""Estimating a noise curve from the data."""
+"""Estimating a noise curve from a few seconds of data.
+
+Welch's estimate from 30 s scatters by a third from bin to bin, which costs 6% of the SNR. Only
+the lines need that resolution, so the continuum between them is smoothed.
+"""
+
+import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,33 +18,44 @@ MIN_SEGMENTS = 9  # with fewer, a signal or a glitch moves the median
 _BUCKET = (80, 300)  # Hz; every detector is near its best somewhere in here
 _BIN_WIDTH = 8  # Hz; a median over this much ignores lines
 _FILTERED = 0.3  # noise this far under the bucket's was removed by a filter
-_OVERSAMPLING = 8  # points for each of Welch's, so that a truncated curve interpolates well
-_LINE = 2.5  # scatter alone takes about one bin in a thousand this far over the continuum
+_OVERSAMPLING = 4  # points for each of Welch's, so that a truncated curve interpolates well
+_SMOOTHING = 0.15  # of its frequency, on each side of a bin, over which the continuum is averaged
+_MAX_REACH = 64  # bins on each side, however high the frequency
+_LINE = 3.0  # standard deviations over the continuum at which a line is found
+_SHOULDER = 1.5  # and down to which it extends
+_MEDIAN_EFFICIENCY = math.log(2) ** 2  # of the median of exponential draws, against their mean
 
 
-def estimate_noise(samples: NDArray[np.float64], sample_rate: float) -> NoiseCurve:
-    """Welch's median estimate, with Hann segments that overlap by half.
+def first_estimate(samples: NDArray[np.float64], sample_rate: int) -> NoiseCurve:
+    """From Welch's median, which a glitch or a signal raises a little, however loud it is.
 
-    Segments are 4 s long, or halved until there are enough of them. The samples must already be
-    high-passed, or the seismic noise leaks into the band.
+    The samples must already be high-passed, or the seismic noise leaks into the band.
     """
-    length = round(MAX_FFTLENGTH * sample_rate)
-    while 2 * len(samples) // length - 1 < MIN_SEGMENTS:
-        length //= 2
-    window = np.hanning(length)
-    segments = sliding_window_view(samples, length)[:: length // 2]
-    power = np.abs(np.fft.rfft(segments * window)) ** 2 * (2 / sample_rate / np.sum(window**2))
-    psd = np.median(power, axis=0) / _median_bias(len(segments))
-    frequencies = np.arange(len(psd), dtype=np.float64) * (sample_rate / length)
+    frequencies, power, _ = _periodograms(samples, np.ones(len(samples)), sample_rate)
+    ordered, middle = np.sort(power, axis=0), len(power) // 2
+    psd = ordered[middle] / np.cumsum(1 / np.arange(len(power), 0, -1))[middle]  # its expectation
     psd[_filtered_out(frequencies, psd) | (frequencies < TRUSTED_FROM) | (psd == 0)] = np.inf
-    origin = f"median of {len(segments)} segments of {length / sample_rate:g} s"
-    return _truncated(NoiseCurve(frequencies, psd, origin))
+    return NoiseCurve(frequencies, _smoothed(psd, len(power) * _MEDIAN_EFFICIENCY), "estimated")
 
 
-def _truncated(curve: NoiseCurve) -> NoiseCurve:
+def refined(
+    first: NoiseCurve,
+    whitening: NoiseCurve,
+    white: NDArray[np.float64],
+    quiet: NDArray[np.float64],
+    sample_rate: int,
+) -> NoiseCurve:
+    """From Welch's mean over the `quiet` part of the samples that `whitening` made `white`."""
+    frequencies, power, exposure = _periodograms(white, quiet, sample_rate)
+    psd = whitening.at(frequencies) * power.sum(axis=0) / exposure * sample_rate / 2
+    psd[np.isinf(first.psd) | (psd == 0)] = np.inf
+    return NoiseCurve(frequencies, _smoothed(psd, exposure), first.origin)
+
+
+def truncated(curve: NoiseCurve) -> NoiseCurve:
     """PyCBC's inverse spectrum truncation: the whitening filter under a Hann window.
 
-    Without it, the estimate's scatter makes a glitch ring through all of the data.
+    A transient then rings for no longer than one of Welch's segments.
     """
     length = 2 * (len(curve.psd) - 1)
     frequencies = np.linspace(0, curve.frequencies[-1], _OVERSAMPLING * length // 2 + 1)
@@ -49,10 +66,72 @@ def _truncated(curve: NoiseCurve) -> NoiseCurve:
     return NoiseCurve(frequencies, 1 / np.maximum(inverse, 1e-30 * inverse.max()), curve.origin)
 
 
-def _median_bias(count: int) -> float:
-    """The expected median of `count` exponential draws of mean 1, from their order statistics."""
-    expected = np.cumsum(1 / np.arange(count, 0, -1))
-    return float(np.median(expected))
+def _periodograms(
+    samples: NDArray[np.float64], kept: NDArray[np.float64], sample_rate: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
+    """Frequencies, power [segment, frequency], and how many whole segments `kept` leaves.
+
+    Hann segments overlap by half or more. They are 4 s long, or halved until there are enough.
+    """
+    length = round(MAX_FFTLENGTH * sample_rate)
+    while (count := math.ceil(2 * len(samples) / length) - 1) < MIN_SEGMENTS:
+        length //= 2
+    starts = np.linspace(0, len(samples) - length, count).astype(int)
+    hann = np.hanning(length)
+    windows = sliding_window_view(kept, length)[starts] * (hann / np.linalg.norm(hann))
+    spectra = np.fft.rfft(sliding_window_view(samples, length)[starts] * windows)
+    power = (spectra.real**2 + spectra.imag**2) * (2 / sample_rate)
+    frequencies = np.arange(power.shape[1], dtype=np.float64) * (sample_rate / length)
+    return frequencies, power, float(np.vdot(windows, windows))
+
+
+def _smoothed(psd: NDArray[np.float64], averages: float) -> NDArray[np.float64]:
+    """The lines as they are, over a continuum without its scatter."""
+    valid = np.isfinite(psd)
+    if not valid.any():
+        return psd
+    bins = np.arange(len(psd))
+    reach = np.clip(_SMOOTHING * bins, 2, _MAX_REACH).astype(int)
+    level = np.log(np.where(valid, psd, 1.0))
+    continuum = _running_median(level, valid, reach)
+    for _ in range(2):
+        line = valid & _lines(np.exp(level - continuum), averages)
+        between = valid & ~line
+        continuum = _running_mean(np.where(line, continuum, level), valid, reach // 2)
+        continuum += np.log(_running_mean(np.exp(level - continuum), between, reach, empty=1.0))
+    return np.where(between, np.exp(continuum), psd)
+
+
+def _lines(ratio: NDArray[np.float64], averages: float) -> NDArray[np.bool_]:
+    """Runs of bins above `_SHOULDER` that reach `_LINE`."""
+    deviations = 3 * math.sqrt(averages) * (np.cbrt(ratio) - 1 + 1 / (9 * averages))  # near normal
+    raised = deviations > _SHOULDER
+    run = np.cumsum(~raised)
+    return np.asarray(raised & np.isin(run, run[deviations > _LINE]))
+
+
+def _running_mean(
+    values: NDArray[np.float64], used: NDArray[np.bool_], reach: NDArray[np.intp], empty: float = 0
+) -> NDArray[np.float64]:
+    bins = np.arange(len(values))
+    first, stop = np.maximum(bins - reach, 0), np.minimum(bins + reach + 1, len(bins))
+    sums = np.cumsum(np.pad([np.where(used, values, 0), used], ((0, 0), (1, 0))), axis=1)
+    total, count = sums[:, stop] - sums[:, first]
+    return np.asarray(np.where(count > 0, total / np.maximum(count, 1), empty))
+
+
+def _running_median(
+    values: NDArray[np.float64], used: NDArray[np.bool_], reach: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """At every few bins, and interpolated. It stays centred at the ends, where curves are steep."""
+    bins, kept = np.flatnonzero(used), values[used]
+    centres, medians, at = [], [], 0
+    while at < len(bins):
+        half = min(reach[bins[at]], at, len(bins) - 1 - at)
+        centres.append(bins[at])
+        medians.append(np.sort(kept[at - half : at + half + 1])[half])
+        at += max(half // 2, 1)
+    return np.asarray(np.interp(np.arange(len(values)), centres, medians))
 
 
 def _filtered_out(frequencies: NDArray[np.float64], psd: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -66,16 +145,3 @@ def _filtered_out(frequencies: NDArray[np.float64], psd: NDArray[np.float64]) ->
     bins = np.minimum(np.arange(len(psd)) // size, len(smooth) - 1)
     quiet: NDArray[np.bool_] = smooth[bins] < _FILTERED * bucket
     return quiet
-
-
-def summarise(curve: NoiseCurve) -> NoiseCurve:
-    """A short table of an estimate: its lines as they are, the continuum without its scatter."""
-    frequencies = np.arange(TRUSTED_FROM + 1, curve.frequencies[-1], 1 / MAX_FFTLENGTH)
-    psd = curve.at(frequencies)
-    half = round(_BIN_WIDTH / 2 * MAX_FFTLENGTH)
-    reach = np.minimum(half, np.arange(len(psd)))  # narrower on the steep wall at the low end
-    continuum = np.array([np.median(psd[i - r : i + r + 1]) for i, r in enumerate(reach)])
-    line = psd > _LINE * continuum
-    kept = np.convolve(line, np.ones(3), "same") > 0
-    kept[: 8 * half : 4] = kept[::half] = kept[-1] = True
-    return NoiseCurve(frequencies[kept], np.where(line, psd, continuum)[kept], curve.origin)

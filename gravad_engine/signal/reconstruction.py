@@ -30,10 +30,9 @@ def reconstruct(
     waveform[in_band] = strain_spectrum(binary, frequencies[in_band], distance=1.0)
     whitening = np.sqrt(data.weight)
     # With these scales an overlap is a plain sum, and each bin of noise has a variance of 2.
-    white = np.fft.rfft(data.overwhitened) / np.where(whitening > 0, whitening, np.inf)
-    white *= 2 / SAMPLE_RATE / np.sqrt(data.duration)
+    length = data.white.shape[1]
+    white = np.fft.rfft(data.white) * np.sqrt(2 / length)
     unit = waveform * whitening / np.linalg.norm(waveform * whitening, axis=1, keepdims=True)
-    length = data.overwhitened.shape[1]
     snr = np.abs(np.fft.ifft(white * unit.conj(), length)) * length
     placed = unit * np.exp(-2j * np.pi * np.outer(gps - data.epoch + peaks, frequencies))
     template = placed * np.sum(white * placed.conj(), axis=1, keepdims=True)

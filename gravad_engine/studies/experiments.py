@@ -79,7 +79,7 @@ def run_trial(trial: Trial, base: Settings) -> Row:
     row: Row = {"target": trial.target, "label": trial.contender.label}
     row |= trial.contender._asdict() | {"seed": trial.seed}
     if trial.target.startswith("sim:"):
-        found = run(trial.target, settings, keep=False).as_row()
+        found = run(trial.target, settings, assess=False).as_row()
         names = (
             "network_snr",
             "templates",
@@ -94,7 +94,7 @@ def run_trial(trial: Trial, base: Settings) -> Row:
 
     # The paper searched each detector apart, and counted templates for each.
     networks = [DETECTORS] if settings.method == "newton" else [(name,) for name in DETECTORS]
-    results = [run(trial.target, replace(settings, detectors=n), keep=False) for n in networks]
+    results = [run(trial.target, replace(settings, detectors=n), assess=False) for n in networks]
     snr = {f"snr_{name}": value for result in results for name, value in result.snr.items()}
     row |= snr | {"network_snr": math.hypot(*snr.values())}
     row["templates"] = sum(result.templates for result in results) / len(results)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from gravad_engine.analysis import dispatch, sweep
 from gravad_engine.data import simulation
 from gravad_engine.data.strain import Strain
-from gravad_engine.search import dispatch, newton, sweep
+from gravad_engine.search import newton
 from gravad_engine.search.method import Newton, Paper
 from gravad_engine.signal.conditioning import condition
 from tests.helpers import HEAVY, MERGER, signal, strains_of

@@ -1,0 +1,1 @@
+"""From strain to an answer: vetting glitches, searching, and weighing what was found."""

@@ -1,0 +1,122 @@
+"""How loud the data's own noise gets, by time slides.
+
+Each detector is surveyed apart, in windows. A slide pairs each window with another detector's
+window from another time. The statistic of a pairing is the highest coincident squared network
+SNR of any survey template, after each window is reweighted by its loudest trigger's chi-squared.
+With no slide that is the foreground, so both pass through the same code.
+"""
+
+import itertools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gravad_engine.binary import Binary
+from gravad_engine.data.detectors import max_delay
+from gravad_engine.data.gaps import Span
+from gravad_engine.search import stream
+from gravad_engine.signal import consistency
+from gravad_engine.signal.conditioning import EDGE, Conditioned
+
+_MAX_SLIDES = 100
+_ANCHORS = 32  # a window's loudest templates, of which a coincidence must hold one
+_WORTH_TESTING = 5.5**2  # Gaussian noise passes this in about one window in twenty
+
+
+class Slides(NamedTuple):
+    """In slide s, window w of the first detector meets window w + s d of detector d."""
+
+    centres: NDArray[np.float64]  # [window], GPS
+    statistic: NDArray[np.float32]  # [slide, window]; slide 0 is the foreground
+    times: NDArray[np.float64]  # [window]: of the foreground's loudest coincidence, to a cell
+    detectors: int
+
+    def background(self, left_out: Iterable[Span]) -> NDArray[np.float32]:
+        """The pairings in which no detector's window touches one of these spans."""
+        touched = np.zeros(len(self.centres), dtype=bool)
+        for start, end in left_out:
+            touched |= np.abs(self.centres.clip(start, end) - self.centres) < stream.WIDTH / 2
+        windows = _windows(len(self.statistic), len(self.centres), self.detectors)
+        clean = np.asarray(~touched[windows].any(axis=0))
+        clean[0] &= self.detectors == 1  # one detector's background is its other windows
+        return self.statistic[clean]
+
+
+def windows_around(data: Conditioned, gps: float, most: int) -> tuple[float, int]:
+    """The start and count of the nearest windows with data, of which one is centred on `gps`."""
+    start, end = max(span[0] for span in data.spans), min(span[1] for span in data.spans)
+    before, after = (
+        max(int((room - EDGE) / stream.WIDTH - 0.5), 0) for room in (gps - start, end - gps)
+    )
+    before = min(before, max(most // 2, most - 1 - after))
+    return gps - (before + 0.5) * stream.WIDTH, min(before + 1 + after, most)
+
+
+def slide(data: Conditioned, spins: bool, start: float, count: int) -> Slides:
+    """For `count` windows from GPS `start`."""
+    power = stream.survey(data, spins, start, count)
+    peaks = power.max(axis=2)
+    scales = _reweighting(data, spins, start, power, peaks)
+    detectors = len(power)
+    # With three detectors, a slide by half of the windows would bring two of them back together.
+    slides = 1 if detectors == 1 else min(-(-count // (detectors - 1)), _MAX_SLIDES)
+    windows = _windows(slides, count, detectors)
+    templates = np.argpartition(peaks, -_ANCHORS)[..., -_ANCHORS:]
+    totals, cells = [], []
+    for anchor, own in enumerate(windows):
+        series = np.take_along_axis(power[anchor], templates[anchor][:, None], axis=2)
+        cell, template = series.argmax(axis=1)[own], templates[anchor][own]
+        total = (series.max(axis=1) * scales[anchor, :, None])[own]
+        for other in set(range(detectors)) - {anchor}:
+            reach = round(max_delay(data.detectors[anchor], data.detectors[other]) / stream.CELL)
+            near = _near(power[other], windows[other], cell, template, reach)
+            total += near * scales[other, windows[other], None]
+        totals.append(total)
+        cells.append(cell[0])
+    total = np.concatenate(totals, axis=-1)
+    loudest = np.concatenate(cells, axis=-1)[np.arange(count), total[0].argmax(axis=-1)]
+    starts = start + np.arange(count) * stream.WIDTH
+    times = starts + (loudest + 0.5) * stream.CELL
+    return Slides(starts + stream.WIDTH / 2, total.max(axis=-1), times, detectors)
+
+
+def _windows(slides: int, count: int, detectors: int) -> NDArray[np.intp]:
+    """[detector, slide, window]"""
+    detector, shift, window = np.ogrid[:detectors, :slides, :count]
+    return np.asarray((window + shift * detector) % count)
+
+
+def _near(
+    power: NDArray[np.float32],
+    window: NDArray[np.intp],
+    cell: NDArray[np.intp],
+    template: NDArray[np.intp],
+    reach: int,
+) -> NDArray[np.float32]:
+    """One detector's highest squared SNR within `reach` cells of each anchor."""
+    row = power.shape[-1]
+    at = (window[..., None] * stream.CELLS + cell) * row + template
+    shifts = range(-reach, reach + 1)
+    return np.asarray(np.max([power.take(at + shift * row, mode="wrap") for shift in shifts], 0))
+
+
+def _reweighting(
+    data: Conditioned,
+    spins: bool,
+    start: float,
+    power: NDArray[np.float32],
+    peaks: NDArray[np.float32],
+) -> NDArray[np.float32]:
+    """[detector, window]: the share of its squared SNR that the loudest trigger keeps."""
+    scales, parameters = np.ones(power.shape[:2], dtype=np.float32), stream.parameters(spins)
+    for index, window in itertools.product(*map(range, scales.shape)):
+        template = peaks[index, window].argmax()
+        if peaks[index, window, template] > _WORTH_TESTING:
+            cell = power[index, window, :, template].argmax()
+            gps = start + window * stream.WIDTH + (cell + 0.5) * stream.CELL
+            binary = Binary.from_chirp_mass(*parameters[template])
+            value = consistency.reduced_chi_squared(data, index, binary, gps, 0.6 * stream.CELL)
+            scales[index, window] = consistency.reweighted(1.0, value) ** 2
+    return scales

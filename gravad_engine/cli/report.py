@@ -1,0 +1,42 @@
+"""Results as tables for people to read."""
+
+from typing import get_args
+
+import click
+
+from gravad_engine.cli import output
+from gravad_engine.jobs import comparison, display
+from gravad_engine.jobs.comparison import Frame
+from gravad_engine.jobs.result import Result
+
+frame_option = click.option(
+    "--frame",
+    type=click.Choice(get_args(Frame)),
+    help="Also print each result's intervals beside the source's, in this frame."
+    " A single result gets them anyway, in the detector's.",
+)
+
+
+def print_results(results: list[Result], frame: Frame | None) -> None:
+    rows = [display.result_cells(result) for result in results]
+    output.print_table(display.RESULT_COLUMNS, rows, display.RESULT_CAPTION)
+    if frame is None and len(results) > 1:
+        return
+    for result in results:
+        click.echo(f"\n{display.label(result)}: {_evidence(result)}")
+        if result.intervals or frame:
+            compared = comparison.compare(result, frame or "detector")
+            cells, caption = (
+                display.comparison_cells(compared),
+                display.comparison_caption(compared),
+            )
+            output.print_table(display.COMPARISON_COLUMNS, cells, caption)
+
+
+def _evidence(result: Result) -> str:
+    parts = [display.verdict(result)]
+    if result.reweighted_snr is not None:
+        parts.append(f"reweighted SNR {result.reweighted_snr:.2f}")
+    if probability := display.false_alarm(result):
+        parts.append(f"false-alarm probability {probability}")
+    return ", ".join(parts)

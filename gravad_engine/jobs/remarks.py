@@ -1,0 +1,58 @@
+"""What a user should know about a fit, beside its numbers."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from gravad_engine.analysis.candidate import Candidate
+from gravad_engine.binary import (
+    MAX_MASS,
+    MAX_MASS_RATIO,
+    MIN_CHIRP_MASS,
+    MIN_MASS,
+    QUANTITIES,
+    Binary,
+    chirp_time,
+)
+from gravad_engine.data.strain import Strain
+from gravad_engine.search.method import PAPER_MASSES, Method, Paper, has_survey
+from gravad_engine.signal.conditioning import LOW_FREQUENCY, TAPER
+
+_ON = 1e-3  # relative distance from a limit
+
+
+def notes(
+    found: Candidate, strains: Sequence[Strain], method: Method, truth: Binary | None
+) -> Iterator[str]:
+    fit, used = found.fit, found.data.detectors
+    for strain in strains:
+        if strain.detector not in used:
+            yield f"{strain.detector} was left out: its noise is far from steady"
+        elif gates := sorted(g for g in found.data.gates if g.detector == strain.detector):
+            spans = ", ".join(f"{gate.start:.3f} to {gate.end:.3f}" for gate in gates)
+            yield f"{strain.detector} was gated for a glitch at GPS {spans}"
+    lasts = chirp_time(fit.binary.chirp_mass, LOW_FREQUENCY)
+    before = {s.detector: fit.gps - s.start - TAPER / 2 for s in strains if s.detector in used}
+    if short := [detector for detector, seconds in before.items() if seconds < lasts]:
+        yield (
+            f"the fit lasts {lasts:.1f} s from {LOW_FREQUENCY:g} Hz, but {' and '.join(short)} data"
+            f" start {min(before.values()):.1f} s before the merger, so some SNR is missing"
+        )
+    low, high = PAPER_MASSES
+    if not has_survey(method) and truth and not low <= truth.mass2 <= truth.mass1 <= high:
+        yield f"this method looks at masses of {low:g} to {high:g}, and the source is outside them"
+
+
+def at_bound(binary: Binary, method: Method) -> tuple[str, ...]:
+    """The masses that a limit of the search holds where they are."""
+    low, high = PAPER_MASSES if isinstance(method, Paper) else (MIN_MASS, MAX_MASS)
+
+    def on(value: float, *limits: float) -> bool:
+        return any(math.isclose(value, limit, rel_tol=_ON) for limit in limits)
+
+    is_lopsided = on(binary.mass1 / binary.mass2, MAX_MASS_RATIO)
+    held = {
+        "chirp_mass": on(binary.chirp_mass, MIN_CHIRP_MASS),
+        "mass1": is_lopsided or on(binary.mass1, low, high),
+        "mass2": is_lopsided or on(binary.mass2, low, high),
+    }
+    return tuple(name for name in QUANTITIES if held.get(name))
