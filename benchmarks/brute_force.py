@@ -47,7 +47,7 @@ def _evolve(
     """The cross-entropy method, starting from a cloud as wide as the hill."""
     measured = matched_filter.measure(point[None])
     widest = np.diag([0.15 * point[0], 0.04, 0.4, 0.4]) ** 2
-    covariance = np.linalg.inv(np.asarray(measured.curvature[0]) / 4 + np.linalg.inv(widest))
+    covariance = np.linalg.inv(np.asarray(measured.curvature)[0] / 4 + np.linalg.inv(widest))
     elite, snr = point[None], score(matched_filter, point[None])
     for _ in range(GENERATIONS):
         brood = rng.multivariate_normal(elite[0], covariance, BROOD, check_valid="ignore")

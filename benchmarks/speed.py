@@ -42,7 +42,7 @@ def _race(case: population.Case) -> list[float]:
     settings = Settings(strain=tuple(case.strains), psd=case.noise_curves, cache=False)
     ours = [run(case.name, settings) for _ in range(1 + REPEATS)][1:]
     scorer = MatchedFilter(case.conditioned(), case.gps)
-    peaks = np.asarray(scorer.measure(parameters_of(case.known)[None]).times[0])
+    peaks = np.asarray(scorer.measure(parameters_of(case.known)[None]).times)[0]
     theirs, seconds, templates = pycbc_live.optimise(scorer.data, case.gps + peaks, case.known)
     snr = brute_force.score(scorer, np.array([parameters_of(ours[0].binary), theirs]))
     our_seconds = float(np.median([result.search_seconds for result in ours]))

@@ -17,8 +17,18 @@ HEAVY = Binary(40.0, 30.0)
 
 def signal(binary, snr, delay=0.0):
     """A spectrum with this optimal SNR in the default noise."""
+    return _scaled(simulation.signal_spectrum(binary, 1.0), snr, delay)
+
+
+def blip(snr, delay=0.0):
+    """The commonest glitch: a single cycle, with power from 30 to 300 Hz."""
     frequencies = simulation.FREQUENCIES
-    spectrum = simulation.signal_spectrum(binary, 1.0)
+    shape = np.exp(-(np.log(frequencies.clip(1) / 110) ** 2) / 0.8) * (frequencies > 17)
+    return _scaled(1e-23 * shape, snr, delay + MERGER - simulation.START)
+
+
+def _scaled(spectrum, snr, delay):
+    frequencies = simulation.FREQUENCIES
     weight = (frequencies >= 20) / simulation.default_noise_curve().at(frequencies)
     norm = np.sqrt(4 * frequencies[1] * np.sum(np.abs(spectrum) ** 2 * weight))
     return spectrum * snr / norm * np.exp(-2j * np.pi * frequencies * delay)

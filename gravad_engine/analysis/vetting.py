@@ -106,7 +106,7 @@ def _is_same(other: Candidate, found: Candidate, index: int) -> bool:
     if abs(centre - found.fit.times[index]) > WINDOW / 3:
         return False
     whole = MatchedFilter(found.data, centre).measure(parameters_of(other.fit.binary)[None])
-    return bool(whole.power[0, index] > _EXPLAINED * found.fit.snr[index] ** 2)
+    return bool(np.asarray(whole.power)[0, index] > _EXPLAINED * found.fit.snr[index] ** 2)
 
 
 def _explains(fit: Fit, data: Conditioned, index: int, gps: float) -> bool:

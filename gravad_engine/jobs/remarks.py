@@ -17,6 +17,7 @@ from gravad_engine.data.strain import Strain
 from gravad_engine.search.method import PAPER_MASSES, Method, Paper, has_survey
 from gravad_engine.signal.conditioning import LOW_FREQUENCY, TAPER
 
+_NOTICEABLE = 0.005  # change of SNR, for someone who compares it with another pipeline's
 _ON = 1e-3  # relative distance from a limit
 
 
@@ -30,6 +31,9 @@ def notes(
         elif gates := sorted(g for g in found.data.gates if g.detector == strain.detector):
             spans = ", ".join(f"{gate.start:.3f} to {gate.end:.3f}" for gate in gates)
             yield f"{strain.detector} was gated for a glitch at GPS {spans}"
+    for index, (detector, gps) in enumerate(zip(used, fit.times, strict=True)):
+        if abs((gain := found.data.gain_at(index, gps)) - 1) > _NOTICEABLE:
+            yield f"{detector}'s noise drifts, so its SNR is scaled by {gain:.3f}"
     lasts = chirp_time(fit.binary.chirp_mass, LOW_FREQUENCY)
     before = {s.detector: fit.gps - s.start - TAPER / 2 for s in strains if s.detector in used}
     if short := [detector for detector, seconds in before.items() if seconds < lasts]:

@@ -18,13 +18,16 @@ WORTH_CLIMBING = 0.6  # of the survey's best squared SNR; a hill's top can be th
 _CANDIDATES = 64  # loudest survey templates among which distinct hills are looked for
 _DISTINCT = 0.9  # overlap under which two of them count as different hills
 _NOISELESS = 0.9  # share of the data's power that a template must explain to be polished
-# Gains are in squared SNR, which is twice the log-likelihood: noise alone moves it by about 1.
-NEGLIGIBLE_GAIN = 0.02
 MAX_STEPS = 30  # for each climber
-_DAMPING = 20.0  # at first; noise then moves a step by about a sixth of the box
-_OPTIMISM = 10.0  # along a ridge, a climber can gain this many times what its next step promises
-_CONTENDER = 0.98  # of the best squared SNR: a climber that can get this high goes on
-_SAME_HILL = 0.3  # loss in squared SNR between two climbers, under which the lower one stops
+_DAMPING = 8.0  # at first; noise then moves a step by about a quarter of the box
+# A light binary's ridges are long and rough, so its climbers get more patience. Each pair below
+# goes from one value to the other over these chirp masses. Gains and losses are in squared SNR,
+# which is twice the log-likelihood: noise alone moves it by about 1.
+_LIGHT_TO_HEAVY = 9.0, 16.0
+_NEGLIGIBLE_GAIN = 0.02, 0.1
+_OPTIMISM = 10.0, 3.0  # a climber can gain this many times what its next step promises
+_CONTENDER = 0.98, 1.0  # of the best squared SNR: a climber that can get this high goes on
+_SAME_HILL = 0.3, 0.6  # loss between two climbers, under which the lower one stops
 _SAME_TIME = 0.003  # s
 # For polishing, as shares of the squared SNR. At equal masses a 1% split costs only 1e-9 of it.
 _EXACT_DAMPING, _EXACT_GAIN = 1e-8, 1e-13
@@ -52,7 +55,7 @@ def _ascend(matched_filter: MatchedFilter, found: survey.Survey, spins: bool) ->
         waiting = np.flatnonzero(going)
         party.move(waiting[np.argsort(party.steps[waiting], kind="stable")][:LANES])
         going &= ~_finished(party)
-        reason = None if going.any() else _reason(party, NEGLIGIBLE_GAIN)
+        reason = None if going.any() else _reason(party, max(_NEGLIGIBLE_GAIN))
         yield Step("climb", templates + party.templates, party.fit, reason, hills=party.hills)
     if party.power.max() > _NOISELESS * matched_filter.data.power:
         yield from _polish(matched_filter, party, spins, templates + party.templates)
@@ -61,14 +64,21 @@ def _ascend(matched_filter: MatchedFilter, found: survey.Survey, spins: bool) ->
 def _finished(party: Party) -> NDArray[np.bool_]:
     """Climbers that have arrived, cannot catch up, or are on a higher climber's hill."""
     climbers, power, steps = party.climbers, party.power, party.steps
-    arrived = ~(party.gain > NEGLIGIBLE_GAIN) | (steps >= MAX_STEPS)
-    hopeless = (steps > 1) & (power + _OPTIMISM * party.gain < _CONTENDER * power.max())
+    negligible, optimism, contender, same_hill = (
+        _by_mass(party, pair) for pair in (_NEGLIGIBLE_GAIN, _OPTIMISM, _CONTENDER, _SAME_HILL)
+    )
+    arrived = ~(party.gain > negligible) | (steps >= MAX_STEPS)
+    hopeless = (steps > 1) & (power + optimism * party.gain < contender * power.max())
     apart = climbers.position[:, None] - climbers.position
     # The identity keeps climbers apart along directions that the Fisher matrix calls flat.
     loss = np.einsum("ija,jab,ijb->ij", apart, climbers.curvature / 2 + np.eye(4), apart)
     together = np.abs(climbers.times[:, None] - climbers.times).min(axis=-1) < _SAME_TIME
-    following = ((loss < _SAME_HILL) & together & (power[:, None] < power)).any(axis=1)
+    following = ((loss < same_hill) & together & (power[:, None] < power)).any(axis=1)
     return np.asarray(arrived | hopeless | following & (steps > 0))
+
+
+def _by_mass(party: Party, pair: tuple[float, float]) -> NDArray[np.float64]:
+    return np.asarray(np.interp(party.climbers.parameters[:, 0], _LIGHT_TO_HEAVY, pair))
 
 
 def _polish(

@@ -77,11 +77,11 @@ def _filter(
 ) -> Float[Array, "window cell template"]:
     length = round(WIDTH * RATE)
     series = jnp.fft.ifft(spectrum * basis)
-    matrix = peaks.as_real_matrix(coefficients.real, coefficients.imag)
+    matrix = peaks.as_real_matrix(coefficients)
 
     def fill(window: Array, power: Array) -> Array:
         part = jax.lax.dynamic_slice_in_dim(series, _FIRST + window * length, length, axis=1)
-        samples = peaks.power_of(peaks.transform(part.T, matrix)).reshape(CELLS, -1, _GROUP)
+        samples = peaks.power_of_product(part.T, matrix).reshape(CELLS, -1, _GROUP)
         return power.at[window].set(functools.reduce(jnp.maximum, samples.swapaxes(0, 1)))
 
     empty = jnp.zeros((WINDOWS, CELLS, _GROUP), jnp.float32)

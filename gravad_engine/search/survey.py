@@ -14,6 +14,7 @@ from gravad_engine.signal import bands, peaks
 from gravad_engine.signal.kernel import Kernel, on_device, on_host
 from gravad_engine.signal.matched_filter import MatchedFilter
 
+_RATE = 640  # Hz; its band is narrower than the climb's, and a hill's height need not be exact
 BATCH = 256  # templates filtered in one call; their series fit in a processor's cache
 
 
@@ -71,7 +72,7 @@ def _layout() -> tuple[slice, Array]:
     """The survey's columns of the compressed data, and their Fourier matrix."""
     parts = [band.frequencies for band in bands.layout()]
     columns = slice(*(sum(map(len, parts[:edge])) for edge in (BANDS.start, BANDS.stop)))
-    return columns, peaks.fourier_matrix(np.concatenate(parts[BANDS]), peaks.TIMES)
+    return columns, peaks.fourier_matrix(np.concatenate(parts[BANDS]), peaks.window_times(_RATE))
 
 
 @Kernel
@@ -81,7 +82,7 @@ def _basis_series(
     fourier: Array,
 ) -> list[Array]:
     series = peaks.transform(data[:, None] * basis, fourier)
-    return [peaks.as_real_matrix(one.real, one.imag) for one in series]
+    return [peaks.as_real_matrix(one) for one in series]
 
 
 @Kernel
@@ -94,5 +95,5 @@ def _filter(
     reaches: tuple[float, ...],
 ) -> tuple[Array, Array]:
     norms = jnp.maximum(amplitudes**2 @ weights.T, 1e-20)
-    power = jnp.stack([peaks.power_of(peaks.transform(coefficients, one)) for one in series], 1)
-    return peaks.locate(power / norms[:, :, None], reaches)
+    power = jnp.stack([peaks.power_of_product(coefficients, one) for one in series], 1)
+    return peaks.locate(power / norms[:, :, None], reaches, _RATE)

@@ -36,6 +36,7 @@ class Conditioned:
     weight: NDArray[np.float64]  # [detector, frequency]: 1/PSD, scaled to peak at 1; 0 out of band
     noise_curves: tuple[NoiseCurve, ...]
     spans: tuple[Span, ...]  # of each detector's data
+    gains: tuple[NDArray[np.float64], ...]  # by which `white` was scaled for drift; one, or each
     gates: tuple[Gate, ...] = ()
 
     @property
@@ -64,16 +65,16 @@ class Conditioned:
     def sample_at(self, gps: float) -> int:
         return round((gps - self.epoch) * SAMPLE_RATE)
 
+    def gain_at(self, index: int, gps: float) -> float:
+        return float(self.gains[index].take(self.sample_at(gps), mode="clip"))
+
     def only(self, kept: Sequence[int]) -> "Conditioned":
         """The detectors with these indices."""
-        names, curves, spans = zip(
-            *((self.detectors[i], self.noise_curves[i], self.spans[i]) for i in kept), strict=True
-        )
+        each = self.detectors, self.noise_curves, self.spans, self.gains
+        names, curves, spans, gains = zip(*([x[i] for x in each] for i in kept), strict=True)
         gates = tuple(gate for gate in self.gates if gate.detector in names)
-        rows = list(kept)
-        return Conditioned(
-            names, self.epoch, self.white[rows], self.weight[rows], curves, spans, gates
-        )
+        white, weight = self.white[list(kept)], self.weight[list(kept)]
+        return Conditioned(names, self.epoch, white, weight, curves, spans, gains, gates)
 
 
 def condition(
@@ -89,7 +90,7 @@ def condition(
     needed = max(strain.end for strain in strains) - min(epoch, earliest - LOOK_BACK)
     duration = _GRID_STEP * math.ceil(needed / _GRID_STEP)
     frequencies = np.arange(duration * SAMPLE_RATE // 2 + 1) / duration
-    whites, weights, curves = [], [], []
+    whites, weights, curves, gains = [], [], [], []
     for strain in strains:
         spectrum = _spectrum(strain, duration)
         if delay := strain.start - epoch:
@@ -104,9 +105,11 @@ def condition(
         _silence_leaks(whites[-1], in_band.mean(), delay, delay + strain.duration)
         weights.append(weight / weight.max())
         curves.append(curve)
+        gains.append(gain)
     detectors = tuple(strain.detector for strain in strains)
     spans = tuple((strain.start, strain.end) for strain in strains)
-    return Conditioned(detectors, epoch, np.array(whites), np.array(weights), tuple(curves), spans)
+    white, weight = np.array(whites), np.array(weights)
+    return Conditioned(detectors, epoch, white, weight, tuple(curves), spans, tuple(gains))
 
 
 def smooth_step(x: NDArray[np.float64], start: float, end: float) -> NDArray[np.float64]:

@@ -24,6 +24,9 @@ from gravad_engine import paths, revision
 # JAX would take 75% of a shared GPU. It reads this when it first touches a device.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+# The older CPU code generator takes half the time, for code as fast. Later versions have only one.
+_COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+
 T = TypeVar("T")
 
 
@@ -67,7 +70,7 @@ class Kernel(Generic[T]):
             # Bare shapes: another kernel's output can carry a sharding that upsets tracing.
             shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), arrays)
             with jax.default_matmul_precision("highest"):  # GPUs would use 10-bit TF32
-                return function.lower(*shapes).compile()
+                return function.lower(*shapes).compile(_COMPILER_OPTIONS)
 
         def restore(saved: Any) -> Any:
             code, inputs, outputs = saved

@@ -108,7 +108,9 @@ class MatchedFilter:
 @functools.cache
 def _constants() -> tuple[Any, ...]:
     frequencies = np.concatenate([band.frequencies for band in bands.layout()])
-    fourier = [peaks.fourier_matrix(frequencies, times) for times in (peaks.TIMES, peaks.ZOOM)]
+    fourier = [
+        peaks.fourier_matrix(frequencies, times) for times in (peaks.window_times(), peaks.ZOOM)
+    ]
     return tuple(on_device((frequencies, bands.interpolation(frequencies), fourier)))
 
 
@@ -117,7 +119,7 @@ def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane d
     # A template that ends below all of a detector's band has no norm there, and no SNR.
     norm = jnp.sqrt(jnp.maximum(amplitude**2 @ grid.weights.T, 1e-30))
     if grid.interpolation is not None:
-        amplitude, phase = amplitude @ grid.interpolation, phase @ grid.interpolation
+        amplitude, phase = jnp.split(jnp.vstack([amplitude, phase]) @ grid.interpolation, 2)
     return (amplitude * peaks.phasor(-phase))[:, None] * grid.data / norm[:, :, None]
 
 

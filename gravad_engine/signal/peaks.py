@@ -5,8 +5,6 @@ so a detector's complex SNR is z(t) = sum of terms exp(2 pi i f t), as in PyCBC.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +16,11 @@ from gravad_engine.signal.conditioning import WINDOW
 from gravad_engine.signal.kernel import on_device
 
 SERIES_RATE = 1024  # Hz; enough to tell peaks apart, and `refine` finds their tops
-_HALF = int(WINDOW * SERIES_RATE)
-TIMES = np.arange(-_HALF, _HALF + 1) / SERIES_RATE
 ZOOM = np.arange(-8, 9) / (6 * SERIES_RATE)  # s around a sample
+
+
+def window_times(rate: int = SERIES_RATE) -> NDArray[np.float64]:
+    return np.arange(-int(WINDOW * rate), int(WINDOW * rate) + 1, dtype=np.float64) / rate
 
 
 def phasor(angle: Array) -> Array:
@@ -38,23 +38,30 @@ def phasor(angle: Array) -> Array:
 
 
 def fourier_matrix(frequencies: NDArray[np.float64], times: NDArray[np.float64]) -> Array:
-    """exp(2 pi i f t) on the device, for `transform`."""
-    turns = np.outer(frequencies, times)
+    """For `transform`: cos and sin of 2 pi f t, for the later half of times that are symmetric."""
+    turns = np.outer(frequencies, times[len(times) // 2 :])
     angle = (2 * np.pi * (turns - turns.round())).astype(np.float32)
-    matrix: Array = on_device(as_real_matrix(np.cos(angle), np.sin(angle), np.block))
+    matrix: Array = on_device(np.hstack([np.cos(angle), np.sin(angle)]))
     return matrix
 
 
-def as_real_matrix(real: Any, imaginary: Any, block: Callable[..., Any] = jnp.block) -> Any:
-    """XLA multiplies real matrices three times as fast as complex ones."""
-    return block([[real, imaginary], [-imaginary, real]])
+def transform(terms: Complex[Array, "... frequency"], fourier: Array) -> Complex[Array, "... time"]:
+    """z(t) in single precision. Symmetry makes the matrix a quarter the size, so it stays cached."""
+    parts = jnp.stack([terms.real, terms.imag]).astype(jnp.float32)
+    product = (parts.reshape(-1, len(fourier)) @ fourier).reshape(*parts.shape[:-1], 2, -1)
+    even = jax.lax.complex(product[0, ..., 0, :], product[1, ..., 0, :])
+    odd = jax.lax.complex(-product[1, ..., 1, :], product[0, ..., 1, :])
+    return jnp.concatenate([(even - odd)[..., :0:-1], even + odd], axis=-1)
 
 
-def transform(rows: Complex[Array, "... row"], real_matrix: Array) -> Complex[Array, "... column"]:
-    """The complex matrix product, in single precision."""
-    parts = jnp.concatenate([rows.real, rows.imag], axis=-1).astype(jnp.float32)
-    product = (parts.reshape(-1, parts.shape[-1]) @ real_matrix).reshape(*rows.shape[:-1], 2, -1)
-    return jax.lax.complex(product[..., 0, :], product[..., 1, :])
+def as_real_matrix(matrix: Complex[Array, "row column"]) -> Array:
+    """For `power_of_product`. XLA multiplies real matrices three times as fast as complex ones."""
+    return jnp.block([[matrix.real, matrix.imag], [-matrix.imag, matrix.real]])
+
+
+def power_of_product(rows: Complex[Array, "any row"], real_matrix: Array) -> Array:
+    real, imaginary = jnp.split(jnp.hstack([rows.real, rows.imag]) @ real_matrix, 2, axis=1)
+    return real**2 + imaginary**2
 
 
 def power_of(snr: Array) -> Array:
@@ -62,15 +69,15 @@ def power_of(snr: Array) -> Array:
 
 
 def locate(
-    power: Float[Array, "lane detector time"], reaches: tuple[float, ...]
+    power: Float[Array, "lane detector time"], reaches: tuple[float, ...], rate: int = SERIES_RATE
 ) -> tuple[Float[Array, "lane detector"], Float[Array, "lane detector"]]:
     """The times and power of the loudest samples that are coincident by `detectors.reaches`."""
     power = _with_tops(power)
-    radii = [round(reach * SERIES_RATE) for reach in reaches]
+    radii = [round(reach * rate) for reach in reaches]
     network = sum(_running_max(power[:, index], radius) for index, radius in enumerate(radii))
-    distance = jnp.abs(jnp.arange(len(TIMES)) - _argmax(jnp.asarray(network))[:, None, None])
+    distance = jnp.abs(jnp.arange(power.shape[-1]) - _argmax(jnp.asarray(network))[:, None, None])
     allowed = jnp.where(distance <= np.array(radii)[:, None], power, -1.0)
-    return jnp.asarray(TIMES)[_argmax(allowed)], allowed.max(axis=-1)
+    return jnp.asarray(window_times(rate))[_argmax(allowed)], allowed.max(axis=-1)
 
 
 def zoom(

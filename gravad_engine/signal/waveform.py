@@ -4,7 +4,7 @@ This is the only module that imports ripple. Its one kernel has one shape, becau
 to compile; every use is cut into batches of that shape.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -52,15 +52,22 @@ def cut_off(total_mass: Mass) -> Mass:
     return _CUT_OFF / (total_mass * SOLAR_MASS)
 
 
+def load_model() -> Any:
+    """The import takes a second, and is not needed once the kernel is on disk."""
+    was_double = jax.enable_x64.get_global()
+    with jax.ensure_compile_time_eval():  # it builds tables
+        import ripplegw
+
+        model = ripplegw.waveform("IMRPhenomD")
+    jax.config.update("jax_enable_x64", was_double)  # ripple switches it on for the whole process
+    return model
+
+
 @Kernel
 def generate(
     parameters: Float[Array, "lane parameter"], frequencies: Float[Array, "lane node"]
 ) -> Waveform:
-    # The import takes a second, and is not needed once this kernel is on disk. It builds tables.
-    with jax.ensure_compile_time_eval():
-        import ripplegw
-
-    model = ripplegw.waveform("IMRPhenomD")
+    model = load_model()
 
     def amplitude_and_phase(point: Array, nodes: Array) -> tuple[Array, Array]:
         source = dict(zip(("M_c", "eta", "s1_z", "s2_z"), point, strict=True), d_L=1.0, phase_c=0.0)

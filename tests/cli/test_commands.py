@@ -15,7 +15,7 @@ from tests.helpers import HEAVY, MERGER, made_up_result, signal, strains_of, wri
 
 PROMISED = """target method detectors device cached gps network_snr snr mass1 mass2 chirp_mass
 total_mass spin1z spin2z chi_eff true_mass1 true_mass2 templates stop_reason search_seconds
-total_seconds"""
+total_seconds verdict reweighted_snr false_alarm_probability intervals"""
 
 
 def gravad(*arguments, python=()):
@@ -88,10 +88,12 @@ def test_a_result_that_cannot_be_stored_is_still_printed(home):
 
 def test_the_table_labels_its_frame_and_shows_names_as_text():
     store.save(made_up_result(target="[red]\x1b[2Jx"))
-    heading, row, caption = gravad("results").stdout.splitlines()
-    assert heading.split()[:4] == ["target", "SNR", "mass1", "mass2"]
-    assert row.split()[:5] == ["[red]", "[2Jx", "5.00", "51.0/50.0", "39.5/40.0"]
+    heading, row, caption, _, evidence, _, chirp_mass, *_ = gravad("results").stdout.splitlines()
+    assert heading.split()[:5] == ["target", "SNR", "verdict", "mass1", "mass2"]
+    assert row.split()[:6] == ["[red]", "[2Jx", "5.00", "signal", "51.0/50.0", "39.5/40.0"]
     assert "detector frame" in caption
+    assert evidence.endswith("signal, reweighted SNR 4.90, false-alarm probability <0.0001")
+    assert chirp_mass.split() == ["chirp_mass", "39.0", "37.0", "to", "41.0", "38.9", "yes"]
 
 
 def test_events_are_filtered_and_info_counts_results(home):

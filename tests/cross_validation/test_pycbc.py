@@ -13,13 +13,16 @@ from gravad_engine.binary import Binary
 from gravad_engine.data import simulation
 from gravad_engine.data.detectors import POSITIONS
 from gravad_engine.data.formats import open_strain
+from gravad_engine.signal import consistency
 from gravad_engine.signal.conditioning import condition
-from tests.helpers import MERGER, measure, signal, strains_of
+from tests.helpers import HEAVY, MERGER, blip, measure, signal, strains_of
 
 with warnings.catch_warnings(action="ignore"):
     pytest.importorskip("pycbc", reason="PyCBC is not installed: make install EXTRAS=peers")
     import lal
     from pycbc import filter as pycbc_filter
+    from pycbc import pnutils, vetoes
+    from pycbc.events import ranking
     from pycbc.types import FrequencySeries, TimeSeries
     from pycbc.waveform import get_fd_waveform
 
@@ -79,10 +82,38 @@ def test_a_reported_fit_has_pycbcs_snr_in_real_data(shared, event):
     result = run_search(event, strain_dir=shared / "strain", detectors="H1,L1")
     for detector, path in result.provenance["strain_origins"].items():
         strain = open_strain(Path(path))[0].read()
-        curve = condition([strain], {}, result.gps).noise_curves[0]
+        data = condition([strain], {}, result.gps)
+        curve, drift = data.noise_curves[0], data.gain_at(0, result.gps)
         series = pycbc_filter.highpass(as_pycbc(strain), 15).crop(2, 2)  # as PyCBC's tutorials do
         expected, _ = pycbc_snr(series, curve, result.binary, result.gps, reach=0.012)
-        assert result.snr[detector] == pytest.approx(expected, rel=2e-3)
+        assert result.snr[detector] == pytest.approx(expected * drift, rel=2e-3)
+        assert drift == pytest.approx(1, abs=0.005) or f"by {drift:.3f}" in "".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    "binary", [HEAVY, Binary(9, 6, 0.5, -0.3), Binary(120, 40, -0.4, 0)], ids=str
+)
+@pytest.mark.parametrize("glitch", [0, 25])
+def test_the_chi_squared_and_the_reweighted_snr_are_pycbcs(binary, glitch):
+    curve = simulation.default_noise_curve()
+    (strain,) = strains_of({"H1": signal(binary, 14) + blip(glitch, -0.01)}, seed=1)
+    fade = np.pad(tukey(30 * simulation.SAMPLE_RATE, 0.1), simulation.SAMPLE_RATE)
+    strain = replace(strain, samples=strain.samples * fade)
+    data = as_pycbc(strain).to_frequencyseries()
+    template, _ = get_fd_waveform(
+        approximant="IMRPhenomD", **binary._asdict(), f_lower=19, delta_f=data.delta_f
+    )
+    template.resize(len(data))
+    psd = FrequencySeries(curve.at(simulation.FREQUENCIES), data.delta_f)
+    bins = int(max(0.72 * pnutils.get_freq("fSEOBNRv4Peak", *binary) ** 0.7, 11))
+    at = round((MERGER - strain.start) * strain.sample_rate)
+    expected = vetoes.power_chisq(template, data, bins, psd, 20)[at] / (2 * bins - 2)
+    ours = condition([strain], {"H1": curve}, MERGER - 1)
+    assert consistency.bin_count(binary) == bins
+    assert consistency.reduced_chi_squared(ours, 0, binary, MERGER) == pytest.approx(
+        expected, rel=0.01
+    )
+    assert consistency.reweighted(14, expected) == pytest.approx(ranking.newsnr(14, expected))
 
 
 def test_a_simulated_signal_has_lals_loudness_at_its_distance():

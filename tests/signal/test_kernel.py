@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -44,3 +47,12 @@ def test_a_cache_that_cannot_be_written_only_costs_time(traced):
 def test_the_users_own_jax_stays_in_single_precision(traced):
     traced()
     assert jnp.ones(1).dtype == np.float32
+
+
+def test_it_does_so_when_ripple_is_first_imported_too():
+    code = """import jax
+from gravad_engine.signal.waveform import load_model
+with jax.enable_x64(True):
+    load_model()
+print(jax.numpy.ones(1).dtype)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "float32"
