@@ -14,7 +14,7 @@ _COLUMN = 0.25  # s
 _BAND = (24.0, 480.0)  # Hz
 _SPAN = 10.0  # s under the Hann window over which the noise level is averaged
 _OUTLIER = 7.0  # times the level; noise puts one pixel in a thousand above it
-_REAL_DRIFT = 3.0  # standard deviations of the level's own scatter, to which a signal adds one
+_REAL_DRIFT = 3.5  # standard deviations of the level's own scatter, to which a signal adds one
 _TRANSIENT = 4.5  # standard deviations of one column's power
 _CORRELATION = 1.94  # pixels along frequency that a Hann window makes into one
 
@@ -62,7 +62,7 @@ def _level(
     usual = np.median(level)
     change = np.log(level / usual)
     chance = _REAL_DRIFT * scatter * np.sqrt(around(share, window**2)) / around(share)
-    return np.asarray(usual * np.exp(change * (1 - chance**2 / np.maximum(change**2, chance**2))))
+    return np.asarray(usual * np.exp(change * (1 - chance**4 / np.maximum(change**4, chance**4))))
 
 
 def _widened(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -46,7 +46,7 @@ def fourier_matrix(frequencies: NDArray[np.float64], times: NDArray[np.float64])
 
 
 def transform(terms: Complex[Array, "... frequency"], fourier: Array) -> Complex[Array, "... time"]:
-    """z(t) in single precision. Symmetry makes the matrix a quarter the size, so it stays cached."""
+    """z(t) in single precision. Symmetry quarters the matrix, so it stays in the cache."""
     parts = jnp.stack([terms.real, terms.imag]).astype(jnp.float32)
     product = (parts.reshape(-1, len(fourier)) @ fourier).reshape(*parts.shape[:-1], 2, -1)
     even = jax.lax.complex(product[0, ..., 0, :], product[1, ..., 0, :])

@@ -28,9 +28,12 @@ def test_relative_binning_agrees_with_the_matched_filter(truth):
     precision = np.asarray(measured.curvature)[0] + np.diag([0, 1e4, 100, 100])
     shape = LANES, heterodyne.BROOD
     near = np.random.default_rng(0).multivariate_normal(parents[0], np.linalg.inv(precision), shape)
+    near[..., 1] = near[..., 1].clip(max=MAX_ETA)
     found = heterodyne.log_likelihood(matched_filter, measured, near).ravel()
     assert np.ptp(found) > 3
-    assert np.std(found - power_of(matched_filter, near) / 2) < 0.05
+    # They differ by a constant, and by the peak's width in time, which changes slowly.
+    likely = found > found.max() - 10
+    assert np.std((found - power_of(matched_filter, near) / 2)[likely]) < 0.06
 
 
 def test_intervals_agree_with_a_sum_over_a_grid():

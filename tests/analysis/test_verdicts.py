@@ -88,7 +88,17 @@ def test_a_detector_whose_noise_flares_around_the_time_is_left_out():
     assert "L1 was left out" in result.notes[0]
 
 
-def test_so_is_one_that_glitches_all_the_time():
+def test_a_correction_for_drift_is_noted():
+    (steady,) = strains_of({"H1": signal(HEAVY, 20)}, seed=1)
+    rising = replace(steady, samples=steady.samples * np.linspace(1, 1.6, len(steady.samples)))
+    result = run(None, Settings(strain=(rising,), gps=MERGER, spins=False))
+    assert result.notes[0].startswith("H1's noise drifts, so its SNR is scaled by 0.")
+    assert result.network_snr == pytest.approx(
+        search({"H1": signal(HEAVY, 20)}).network_snr, rel=0.05
+    )
+
+
+def test_a_detector_that_glitches_all_the_time_is_left_out():
     spectra = pair((14, 0))
     result = search(spectra | {"L1": sum(blip(80, -delay) for delay in range(1, 23, 2))})
     assert (result.detectors, result.gates, result.verdict) == (["H1"], (), "signal")

@@ -82,12 +82,10 @@ def test_a_reported_fit_has_pycbcs_snr_in_real_data(shared, event):
     result = run_search(event, strain_dir=shared / "strain", detectors="H1,L1")
     for detector, path in result.provenance["strain_origins"].items():
         strain = open_strain(Path(path))[0].read()
-        data = condition([strain], {}, result.gps)
-        curve, drift = data.noise_curves[0], data.gain_at(0, result.gps)
+        curve = condition([strain], {}, result.gps).noise_curves[0]
         series = pycbc_filter.highpass(as_pycbc(strain), 15).crop(2, 2)  # as PyCBC's tutorials do
         expected, _ = pycbc_snr(series, curve, result.binary, result.gps, reach=0.012)
-        assert result.snr[detector] == pytest.approx(expected * drift, rel=2e-3)
-        assert drift == pytest.approx(1, abs=0.005) or f"by {drift:.3f}" in "".join(result.notes)
+        assert result.snr[detector] == pytest.approx(expected, rel=2e-3)
 
 
 @pytest.mark.parametrize(
