@@ -13,7 +13,7 @@ from scipy.stats import kstest
 from benchmarks import options, population
 from benchmarks.population import Case, Population
 from gravad_engine.analysis import assessment, dispatch, posterior, vetting
-from gravad_engine.analysis.finding import finish
+from gravad_engine.analysis.finding import Assessment, finish
 from gravad_engine.binary import QUANTITIES, Binary
 from gravad_engine.data import simulation
 from gravad_engine.jobs import spans
@@ -44,7 +44,7 @@ def noise(folder: Path, seed: int, count: int) -> None:
         )
     power = []
     for case in _long(population.real_events(folder)):
-        data = vetting.vet(case.conditioned()).usable
+        data = vetting.vet(case.conditioned(), spins=True).usable
         for binary, (index, (start, end)) in itertools.product(_TEMPLATES, enumerate(data.spans)):
             # Long templates are cut short by the start of the data.
             series = reconstruct(
@@ -113,7 +113,7 @@ def coverage(folder: Path, seed: int, count: int) -> None:
     print(f"effective samples: median {np.median(effective):.0f}, fewest {min(effective):.0f}")
 
 
-def _assess(case: Case) -> assessment.Assessment:
+def _assess(case: Case) -> Assessment:
     strains, _ = spans.usable({s.detector: [s] for s in case.strains}, case.gps, case.noise_curves)
     finding = finish(dispatch.prepare(Newton(True), strains, case.noise_curves, case.gps))
     return assessment.assess(finding, spins=True, has_noise=True)
@@ -123,7 +123,7 @@ def _long(cases: Iterable[Case]) -> Iterator[Case]:
     return (case for case in cases if case.strains[0].duration >= _LONG_ENOUGH)
 
 
-def _report(name: str, assessed: Iterable[assessment.Assessment]) -> None:
+def _report(name: str, assessed: Iterable[Assessment]) -> None:
     verdicts, significances, *_ = zip(*assessed, strict=True)
     probabilities = np.array([significance.probability for significance in significances])
     shares = ", ".join(f"{np.mean(probabilities <= p):.1%} under {p}" for p in (0.01, 0.1, 0.5))

@@ -13,14 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gravad_engine.analysis.evidence import reweight
 from gravad_engine.binary import Binary
 from gravad_engine.data.detectors import max_delay
 from gravad_engine.data.gaps import Span
 from gravad_engine.search import stream
+from gravad_engine.search.windows import CELL, CELLS, WIDTH
 from gravad_engine.signal import consistency
 from gravad_engine.signal.conditioning import EDGE, Conditioned
 
-_MAX_SLIDES = 100
 _ANCHORS = 32  # a window's loudest templates, of which a coincidence must hold one
 _WORTH_TESTING = 5.5**2  # Gaussian noise passes this in about one window in twenty
 
@@ -30,16 +31,22 @@ class Slides(NamedTuple):
 
     centres: NDArray[np.float64]  # [window], GPS
     statistic: NDArray[np.float32]  # [slide, window]; slide 0 is the foreground
-    times: NDArray[np.float64]  # [window]: of the foreground's loudest coincidence, to a cell
-    detectors: int
+    times: NDArray[np.float64]  # [slide, window]: of the loudest coincidence, to a cell
+    windows: NDArray[np.intp]  # [detector, slide, window]: which of its own each detector brings
+
+    @property
+    def detectors(self) -> int:
+        return len(self.windows)
+
+    def touching(self, spans: Iterable[Span]) -> NDArray[np.bool_]:
+        """[slide, window]: where any detector's window touches one of these spans."""
+        touched = np.zeros(len(self.centres), dtype=bool)
+        for start, end in spans:
+            touched |= np.abs(self.centres.clip(start, end) - self.centres) < WIDTH / 2
+        return np.asarray(touched[self.windows].any(axis=0))
 
     def background(self, left_out: Iterable[Span]) -> NDArray[np.float32]:
-        """The pairings in which no detector's window touches one of these spans."""
-        touched = np.zeros(len(self.centres), dtype=bool)
-        for start, end in left_out:
-            touched |= np.abs(self.centres.clip(start, end) - self.centres) < stream.WIDTH / 2
-        windows = _windows(len(self.statistic), len(self.centres), self.detectors)
-        clean = np.asarray(~touched[windows].any(axis=0))
+        clean = ~self.touching(left_out)
         clean[0] &= self.detectors == 1  # one detector's background is its other windows
         return self.statistic[clean]
 
@@ -47,11 +54,9 @@ class Slides(NamedTuple):
 def windows_around(data: Conditioned, gps: float, most: int) -> tuple[float, int]:
     """The start and count of the nearest windows with data, of which one is centred on `gps`."""
     start, end = max(span[0] for span in data.spans), min(span[1] for span in data.spans)
-    before, after = (
-        max(int((room - EDGE) / stream.WIDTH - 0.5), 0) for room in (gps - start, end - gps)
-    )
+    before, after = (max(int((room - EDGE) / WIDTH - 0.5), 0) for room in (gps - start, end - gps))
     before = min(before, max(most // 2, most - 1 - after))
-    return gps - (before + 0.5) * stream.WIDTH, min(before + 1 + after, most)
+    return gps - (before + 0.5) * WIDTH, min(before + 1 + after, most)
 
 
 def slide(data: Conditioned, spins: bool, start: float, count: int) -> Slides:
@@ -61,7 +66,7 @@ def slide(data: Conditioned, spins: bool, start: float, count: int) -> Slides:
     scales = _reweighting(data, spins, start, power, peaks)
     detectors = len(power)
     # With three detectors, a slide by half of the windows would bring two of them back together.
-    slides = 1 if detectors == 1 else min(-(-count // (detectors - 1)), _MAX_SLIDES)
+    slides = 1 if detectors == 1 else -(-count // (detectors - 1))
     windows = _windows(slides, count, detectors)
     templates = np.argpartition(peaks, -_ANCHORS)[..., -_ANCHORS:]
     totals, cells = [], []
@@ -70,16 +75,16 @@ def slide(data: Conditioned, spins: bool, start: float, count: int) -> Slides:
         cell, template = series.argmax(axis=1)[own], templates[anchor][own]
         total = (series.max(axis=1) * scales[anchor, :, None])[own]
         for other in set(range(detectors)) - {anchor}:
-            reach = round(max_delay(data.detectors[anchor], data.detectors[other]) / stream.CELL)
+            reach = round(max_delay(data.detectors[anchor], data.detectors[other]) / CELL)
             near = _near(power[other], windows[other], cell, template, reach)
             total += near * scales[other, windows[other], None]
         totals.append(total)
-        cells.append(cell[0])
+        cells.append(cell)
     total = np.concatenate(totals, axis=-1)
-    loudest = np.concatenate(cells, axis=-1)[np.arange(count), total[0].argmax(axis=-1)]
-    starts = start + np.arange(count) * stream.WIDTH
-    times = starts + (loudest + 0.5) * stream.CELL
-    return Slides(starts + stream.WIDTH / 2, total.max(axis=-1), times, detectors)
+    loudest = np.take_along_axis(np.concatenate(cells, -1), total.argmax(-1)[..., None], -1)[..., 0]
+    starts = start + np.arange(count) * WIDTH
+    times = starts + (loudest + 0.5) * CELL
+    return Slides(starts + WIDTH / 2, total.max(axis=-1), times, windows)
 
 
 def _windows(slides: int, count: int, detectors: int) -> NDArray[np.intp]:
@@ -97,7 +102,7 @@ def _near(
 ) -> NDArray[np.float32]:
     """One detector's highest squared SNR within `reach` cells of each anchor."""
     row = power.shape[-1]
-    at = (window[..., None] * stream.CELLS + cell) * row + template
+    at = (window[..., None] * CELLS + cell) * row + template
     shifts = range(-reach, reach + 1)
     return np.asarray(np.max([power.take(at + shift * row, mode="wrap") for shift in shifts], 0))
 
@@ -115,8 +120,8 @@ def _reweighting(
         template = peaks[index, window].argmax()
         if peaks[index, window, template] > _WORTH_TESTING:
             cell = power[index, window, :, template].argmax()
-            gps = start + window * stream.WIDTH + (cell + 0.5) * stream.CELL
+            gps = start + window * WIDTH + (cell + 0.5) * CELL
             binary = Binary.from_chirp_mass(*parameters[template])
-            value = consistency.reduced_chi_squared(data, index, binary, gps, 0.6 * stream.CELL)
-            scales[index, window] = consistency.reweighted(1.0, value) ** 2
+            value = consistency.reduced_chi_squared(data, index, binary, gps, 0.6 * CELL)
+            scales[index, window] = reweight(1.0, value) ** 2
     return scales

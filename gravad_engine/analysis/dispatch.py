@@ -30,7 +30,7 @@ def prepare(
         if has_survey(method):
             return sweep.search(strains, noise_curves, method.spins)
         return _in_whole_span(method, sweep.WholeSpan(strains, noise_curves))
-    vetted = vetting.vet(condition(strains, noise_curves, gps - WINDOW))
+    vetted = vetting.vet(condition(strains, noise_curves, gps - WINDOW), method.spins)
     _warm_up(_plain(method), vetted.usable.detectors)
     return _in_window(method, vetted, gps)
 

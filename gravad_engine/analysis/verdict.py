@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gravad_engine.analysis.candidate import LOUD, Candidate
+from gravad_engine.analysis.evidence import LOUD, Evidence
 
 SIGNAL, MARGINAL = 0.001, 0.05  # the most that the probability may be
+MEASURED = "signal", "marginal"  # the verdicts with a source to give intervals for
 
 
 class Significance(NamedTuple):
@@ -17,14 +18,13 @@ class Significance(NamedTuple):
     windows: int  # searched
 
     @classmethod
-    def of(cls, statistic: float, background: NDArray[np.float32], windows: int) -> "Significance":
-        """The candidate counts as one more draw, which makes the probability uniform in noise."""
+    def of(cls, statistic: float, background: NDArray[np.float32]) -> "Significance":
+        """For one window. It counts as one more draw, so the probability is uniform in noise."""
         louder = int(np.count_nonzero(background >= statistic))
-        in_one = (louder + 1) / (len(background) + 1)
-        return cls(1 - (1 - in_one) ** windows, louder == 0, windows)
+        return cls((louder + 1) / (len(background) + 1), louder == 0, windows=1)
 
 
-def judge(found: Candidate, significance: Significance | None) -> str:
+def judge(found: Evidence, significance: Significance | None) -> str:
     """Data without noise have no significance, and are judged by the fit alone."""
     probability, is_limit, windows = significance or Significance(1.0, True, 1)
     # Something is always the loudest, and the more windows there are the louder it is.

@@ -39,16 +39,19 @@ class Vetted(NamedTuple):
         return self.data.only(kept) if kept and self.unruly else self.data
 
 
-def vet(data: Conditioned) -> Vetted:
+def vet(data: Conditioned, spins: bool) -> Vetted:
     """Take the transients loudest first, and gate those that no template explains."""
     signals: list[Span] = []
     unruly: list[int] = []
     templates = 0
     while transient := gating.loudest_transient(data, signals, unruly):
         index, gps = transient
-        *_, last = newton.search(data, gps, spins=True)
-        templates += last.templates
-        if _explains(last.fit, data, index, gps):
+        for spinning in sorted({spins, True}):  # the search's own kernels first
+            *_, last = newton.search(data, gps, spinning)
+            templates += last.templates
+            if is_signal := _explains(last.fit, data, index, gps):
+                break
+        if is_signal:
             signals.append(span_of(last.fit))
             continue
         data = gating.gate(data, index, gps)
@@ -88,13 +91,14 @@ def _again(found: Candidate, data: Conditioned, spins: bool) -> Candidate:
 def _behind_a_glitch(found: Candidate, spins: bool) -> Generator[Step, None, Candidate]:
     """If the fit may be a glitch too quiet to have been gated, look for a signal without it."""
     snr, (loud, share) = np.array(found.fit.snr), _SUSPECT
-    lost = np.where((snr > loud) & (found.reweighted < share * snr), snr - found.reweighted, 0)
+    evidence, kept = found.evidence, np.array(found.evidence.reweighted)
+    lost = np.where((snr > loud) & (kept < share * snr), snr - kept, 0)
     if not lost.any():
         return found
     index = int(lost.argmax())
     other = _again(found, gating.gate(found.data, index, found.fit.times[index]), spins)
-    is_better = found.is_misfit or other.reweighted_snr > found.reweighted_snr
-    if not (other.looks_like_a_signal and is_better) or _is_same(other, found, index):
+    is_better = evidence.is_misfit or other.evidence.reweighted_snr > evidence.reweighted_snr
+    if not (other.evidence.looks_like_a_signal and is_better) or _is_same(other, found, index):
         other = replace(found, last=found.last._replace(templates=other.last.templates))
     yield other.last._replace(stage="best")
     return other

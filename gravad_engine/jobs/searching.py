@@ -94,8 +94,10 @@ class Attempt:
         return replace(
             fit,
             verdict=found.verdict,
-            reweighted_snr=best.reweighted_snr,
-            reduced_chi_squared=dict(zip(fit.detectors, best.reduced_chi_squared, strict=True)),
+            reweighted_snr=best.evidence.reweighted_snr,
+            reduced_chi_squared=dict(
+                zip(fit.detectors, best.evidence.reduced_chi_squared, strict=True)
+            ),
             false_alarm_probability=found.significance.probability if found.significance else None,
             false_alarm_is_limit=bool(found.significance and found.significance.is_limit),
             intervals=found.intervals,

@@ -15,18 +15,14 @@ from numpy.typing import NDArray
 
 from gravad_engine.revision import digest
 from gravad_engine.search.bank import Bank, load_bank
+from gravad_engine.search.windows import CELLS, PER_SEGMENT, RATE, WIDTH
 from gravad_engine.signal import bands, peaks, waveform
 from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
 from gravad_engine.signal.kernel import Kernel, kept_on_disk, on_device
 
-RATE = 512  # Hz, of the complex SNR series; the survey's band is that wide
-CELL = 8 / RATE  # s of which only the highest SNR is kept
-CELLS = 20  # in a window
-WIDTH = CELLS * CELL  # s; a window is as wide as one search
 _LOWEST = 22  # Hz
 _SEGMENT = 32  # s transformed at once
-WINDOWS = 70  # in a segment. They follow 10 s for the longest template, and leave 1/8 s to ring
-_FIRST = 10 * RATE  # the sample at which they begin
+_FIRST = 10 * RATE  # the sample at which its windows begin: the longest template fits before
 _GROUP = 160  # templates
 _RANK = 32  # keeps over 99% of their power on average
 _SORTED_BY = (26, 52)  # Hz; templates that take equally long between these are most alike
@@ -44,8 +40,8 @@ def survey(data: Conditioned, spins: bool, start: float, count: int) -> NDArray[
     norms = np.square(load_bank(spins).amplitudes) @ bands.node_weights(data).T
     scales = (np.maximum(norms, 1e-20) ** -0.5).astype(np.float32).T
     power = np.empty((len(scales), count, CELLS, len(groups), _GROUP), dtype=np.float32)
-    for first in range(0, count, WINDOWS):
-        wanted = np.int32(min(WINDOWS, count - first))
+    for first in range(0, count, PER_SEGMENT):
+        wanted = np.int32(min(PER_SEGMENT, count - first))
         for index, spectrum in enumerate(_segment(data, start + first * WIDTH)):
             for number, (templates, basis, coefficients) in enumerate(groups):
                 scaled = coefficients * scales[index, templates]
@@ -84,7 +80,7 @@ def _filter(
         samples = peaks.power_of_product(part.T, matrix).reshape(CELLS, -1, _GROUP)
         return power.at[window].set(functools.reduce(jnp.maximum, samples.swapaxes(0, 1)))
 
-    empty = jnp.zeros((WINDOWS, CELLS, _GROUP), jnp.float32)
+    empty = jnp.zeros((PER_SEGMENT, CELLS, _GROUP), jnp.float32)
     power: Array = jax.lax.fori_loop(0, wanted, fill, empty)
     return power
 

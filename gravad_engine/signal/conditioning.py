@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,14 @@ class Conditioned:
 
     def gain_at(self, index: int, gps: float) -> float:
         return float(self.gains[index].take(self.sample_at(gps), mode="clip"))
+
+    def shifted(self, samples: Sequence[int]) -> "Conditioned":
+        """With each detector's data that much later, for a time slide."""
+
+        def rolled(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.array([np.roll(row, by) for row, by in zip(rows, samples, strict=True)])
+
+        return replace(self, white=rolled(self.white), gates=())
 
     def only(self, kept: Sequence[int]) -> "Conditioned":
         """The detectors with these indices."""

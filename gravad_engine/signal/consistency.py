@@ -7,7 +7,7 @@ give an equal part of the complex SNR.
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from gravad_engine.binary import SOLAR_MASS, Binary
 from gravad_engine.signal import bands
@@ -17,11 +17,6 @@ from gravad_engine.signal.waveform import parameters_of
 
 _MIN_BINS = 11
 _AROUND = 1.0  # s on each side
-
-
-def reweighted(snr: ArrayLike, reduced_chi_squared: ArrayLike) -> NDArray[np.float64]:
-    """PyCBC's `newsnr`."""
-    return np.asarray(snr / ((1 + np.maximum(reduced_chi_squared, 1) ** 3) / 2) ** (1 / 6))
 
 
 def bin_count(binary: Binary) -> int:

@@ -7,23 +7,24 @@ from gravad_engine.analysis.verdict import Significance
 from gravad_engine.data import simulation
 from gravad_engine.search import stream, survey
 from gravad_engine.search.bank import load_bank
+from gravad_engine.search.windows import PER_SEGMENT, WIDTH
 from gravad_engine.signal.matched_filter import MatchedFilter
 from tests.helpers import HEAVY, MERGER, blip, conditioned, signal
 
 NOTHING = 0 * simulation.FREQUENCIES
-ON_SOURCE = MERGER - stream.WIDTH, MERGER + stream.WIDTH
+ON_SOURCE = MERGER - WIDTH, MERGER + WIDTH
 
 
 def slides_of(spectra, seed=1):
     data = conditioned(spectra, seed)
-    return background.slide(data, False, *background.windows_around(data, MERGER, stream.WINDOWS))
+    return background.slide(data, False, *background.windows_around(data, MERGER, PER_SEGMENT))
 
 
 @pytest.mark.parametrize("spins", [False, True])
 def test_the_streamed_survey_agrees_with_the_one_in_a_window(spins):
     data, bank = conditioned({"H1": signal(HEAVY, 15)}, seed=1), load_bank(spins)
     *_, found = survey.run(bank, MatchedFilter(data, MERGER))
-    power = stream.survey(data, spins, MERGER - 72.5 * stream.WIDTH, 80)[0]
+    power = stream.survey(data, spins, MERGER - 72.5 * WIDTH, 80)[0]
     window, _, template = np.unravel_index(power.argmax(), power.shape)
     assert window == 72
     assert power.max() == pytest.approx(found.power.max(), rel=0.05)
@@ -33,7 +34,7 @@ def test_the_streamed_survey_agrees_with_the_one_in_a_window(spins):
 @pytest.mark.parametrize("detectors", ["H1", "H1 L1", "H1 L1 V1"])
 def test_the_window_searched_is_left_out_of_the_background_in_every_detector(detectors):
     found = slides_of(dict.fromkeys(detectors.split(), signal(HEAVY, 16)))
-    assert found.times[found.statistic[0].argmax()] == pytest.approx(MERGER, abs=0.03)
+    assert found.times[0, found.statistic[0].argmax()] == pytest.approx(MERGER, abs=0.03)
     assert found.background([]).max() > 100
     assert found.background([ON_SOURCE]).max() < 70
 
@@ -55,12 +56,6 @@ def test_probabilities_are_uniform_in_noise(detectors):
     for seed in range(4):
         found = slides_of(dict.fromkeys(detectors.split(), NOTHING), seed)
         for statistic, centre in zip(found.statistic[0], found.centres, strict=True):
-            noise = found.background([(centre - stream.WIDTH, centre + stream.WIDTH)])
-            probabilities.append(Significance.of(statistic, noise, 1).probability)
+            noise = found.background([(centre - WIDTH, centre + WIDTH)])
+            probabilities.append(Significance.of(statistic, noise).probability)
     assert kstest(probabilities, "uniform").pvalue > 0.05
-
-
-def test_a_longer_span_gives_noise_more_chances():
-    noise = np.arange(9999, dtype=np.float32)
-    assert Significance.of(9989.5, noise, 1) == (pytest.approx(1e-3), False, 1)
-    assert Significance.of(1e5, noise, 100) == (pytest.approx(0.00995, rel=1e-3), True, 100)

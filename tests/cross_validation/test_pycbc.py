@@ -9,6 +9,7 @@ import pytest
 from scipy.signal.windows import tukey
 
 from gravad_engine import run_search
+from gravad_engine.analysis.evidence import reweight
 from gravad_engine.binary import Binary
 from gravad_engine.data import simulation
 from gravad_engine.data.detectors import POSITIONS
@@ -111,7 +112,7 @@ def test_the_chi_squared_and_the_reweighted_snr_are_pycbcs(binary, glitch):
     assert consistency.reduced_chi_squared(ours, 0, binary, MERGER) == pytest.approx(
         expected, rel=0.01
     )
-    assert consistency.reweighted(14, expected) == pytest.approx(ranking.newsnr(14, expected))
+    assert reweight(14, expected) == pytest.approx(ranking.newsnr(14, expected))
 
 
 def test_a_simulated_signal_has_lals_loudness_at_its_distance():

@@ -1,0 +1,64 @@
+"""Cutting long data into blocks, and a block into stretches in which the same detectors observe."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from gravad_engine.data.gaps import Span, searchable_spans
+from gravad_engine.data.noise_curve import NoiseCurve
+from gravad_engine.data.strain import Strain
+from gravad_engine.search.windows import PER_SEGMENT, WIDTH
+from gravad_engine.signal.conditioning import EDGE, LOOK_BACK, WINDOW, Conditioned, condition
+
+_MOST = 4 * PER_SEGMENT  # windows in a block, which with its margins fits in `MAX_SPAN`
+_LOOK_AHEAD = 6.0  # s of data kept after a block's last merger, for the noise filter to ring in
+
+
+class Block(NamedTuple):
+    """Windows in a row. It has its own noise estimate, and is searched apart from the others."""
+
+    start: float  # GPS
+    windows: int
+
+    @property
+    def end(self) -> float:
+        return self.start + self.windows * WIDTH
+
+    @property
+    def needs(self) -> Span:
+        return self.start - LOOK_BACK, self.end + _LOOK_AHEAD
+
+
+class Stretch(NamedTuple):
+    data: Conditioned
+    block: Block  # the part of one
+    limits: Span  # on the centre of a search
+
+
+def plan(start: float, end: float) -> list[Block]:
+    """Blocks of nearly equal length, whose windows are centred between two GPS times."""
+    count = max(math.ceil((end - start) / WIDTH), 0)
+    first, parts = (start + end - count * WIDTH) / 2, max(math.ceil(count / _MOST), 1)
+    edges = [count * part // parts for part in range(parts + 1)]
+    return [Block(first + a * WIDTH, b - a) for a, b in itertools.pairwise(edges) if b > a]
+
+
+def stretches(
+    block: Block, strains: Sequence[Strain], noise_curves: Mapping[str, NoiseCurve]
+) -> Iterator[Stretch]:
+    """`strains` are NaN where data are missing."""
+    parts = [strain.read(*block.needs) for strain in strains]
+    clean = [part.read(*span) for part in parts for span in searchable_spans([part])]
+
+    def observing(window: int) -> list[Strain]:
+        centre = block.start + (window + 0.5) * WIDTH
+        return [piece for piece in clean if piece.start + EDGE < centre < piece.end - EDGE]
+
+    for pieces, group in itertools.groupby(range(block.windows), observing):
+        windows = list(group)
+        if pieces:
+            part = Block(block.start + windows[0] * WIDTH, len(windows))
+            first, last = max(p.start for p in pieces), min(p.end for p in pieces)
+            limits = first + EDGE + WINDOW, last - EDGE - WINDOW
+            yield Stretch(condition(pieces, noise_curves, part.start), part, limits)

@@ -1,0 +1,127 @@
+"""A blind search of one stretch: survey it all, and climb only the promising coincidences.
+
+Its time slides pass through the same stages, and become the background.
+"""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gravad_engine.analysis import assessment, background, ranking, verdict, vetting
+from gravad_engine.analysis.blocks import Stretch
+from gravad_engine.analysis.candidate import Candidate
+from gravad_engine.analysis.finding import Assessment, finish
+from gravad_engine.search import newton
+from gravad_engine.search.steps import Step
+from gravad_engine.search.windows import WIDTH
+from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
+
+# The survey's squared SNR, for one, two and three detectors, that noise passes in about one
+# window in 400. The loudest window of all is climbed in any case.
+_PROMISING = 37.0, 48.0, 59.0
+_MAX_CLIMBS = 16
+# Of the slid candidates the loudest are climbed, which decide every rate under some 30 a day.
+# The others are given the gains that those made, in turn.
+_SLID_CLIMBS = 8
+
+
+class Found(NamedTuple):
+    candidate: Candidate
+    steps: list[Step]
+    assessed: Assessment  # only its intervals and templates; the rest waits for every stretch
+
+
+class Outcome(NamedTuple):
+    found: list[Found]
+    background: ranking.Background
+    other_templates: int
+
+
+def search(stretch: Stretch, spins: bool) -> Outcome:
+    vetted = vetting.vet(stretch.data, spins)
+    data, templates = vetted.usable, vetted.templates
+    slides = background.slide(data, spins, *stretch.block)
+    passing = _passing(slides)
+
+    found = []
+    for window in _loudest(slides.statistic[0], passing[0])[:_MAX_CLIMBS]:
+        steps: list[Step] = []
+        candidate = finish(_climb(data, slides.times[0, window], stretch, spins), steps.append)
+        found.append(Found(candidate, steps, Assessment()))
+
+    beside = np.zeros(passing.shape)
+    for candidate, *_ in reversed(found):
+        if candidate.evidence.looks_like_a_signal:
+            gps = candidate.fit.gps
+            beside[slides.touching([(gps - WIDTH, gps + WIDTH)])] = gps
+    passing[0] &= slides.detectors == 1
+    snr = np.sqrt(slides.statistic, dtype=np.float64)
+    if slides.detectors == 1:  # with nothing to slide, the candidates are each other's background
+        climbed = [candidate for candidate, *_ in found]
+        loudest = _loudest(snr, passing)[: len(climbed)]
+    else:
+        loudest = _loudest(snr, passing & (beside == 0))[:_SLID_CLIMBS]
+        climbed = [_climb_slid(data, slides, index, stretch, spins) for index in loudest]
+        templates += sum(candidate.last.templates for candidate in climbed)
+    exact = np.array([candidate.evidence.reweighted_snr for candidate in climbed])
+    gains = exact / np.maximum(snr.flat[loudest], 1e-30) if climbed else [1.0]
+    snr[passing] *= np.resize(gains, passing.sum())
+    snr.flat[loudest] = exact
+    slid_windows = int(np.sum(beside[slides.detectors > 1 :] == 0))
+    noise = ranking.Background(
+        "".join(data.detectors),
+        stretch.block.windows,
+        slid_windows,
+        snr[passing].tolist(),
+        beside[passing].tolist(),
+    )
+    return Outcome(_with_intervals(found, noise, spins), noise, templates)
+
+
+def entry(candidate: Candidate) -> ranking.Entry:
+    return ranking.Entry(candidate.fit.gps, "".join(candidate.data.detectors), candidate.evidence)
+
+
+def _passing(slides: background.Slides) -> NDArray[np.bool_]:
+    """[slide, window]: those that are promising, and louder than their neighbours."""
+    statistic = slides.statistic
+    padded = np.pad(statistic, ((0, 0), (1, 1)))
+    passing = (statistic >= padded[:, :-2]) & (statistic > padded[:, 2:])
+    passing &= statistic >= _PROMISING[slides.detectors - 1]
+    passing[np.arange(len(statistic)), statistic.argmax(axis=1)] = True
+    return np.asarray(passing)
+
+
+def _loudest(values: NDArray[np.floating], among: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Flat indices, the loudest first."""
+    return np.flatnonzero(among)[np.argsort(-values[among], kind="stable")]
+
+
+def _climb(
+    data: Conditioned, gps: float, stretch: Stretch, spins: bool
+) -> Generator[Step, None, Candidate]:
+    centre = float(np.clip(gps, *stretch.limits))
+    for step in newton.search(data, centre, spins):
+        yield step
+    return (yield from vetting.review(Candidate(data, centre, step), spins))
+
+
+def _climb_slid(
+    data: Conditioned, slides: background.Slides, index: int, stretch: Stretch, spins: bool
+) -> Candidate:
+    slide, window = np.unravel_index(index, slides.statistic.shape)
+    apart = (slides.windows[:, slide, window] - window) * round(WIDTH * SAMPLE_RATE)
+    slid = data.shifted((-apart).tolist())
+    return finish(_climb(slid, slides.times[slide, window], stretch, spins))
+
+
+def _with_intervals(found: list[Found], noise: ranking.Background, spins: bool) -> list[Found]:
+    """For those that this stretch alone does not show to be noise."""
+    ranks = ranking.rank([entry(one.candidate) for one in found], [noise])
+    worthy = {ranked.number for ranked in ranks if ranked.verdict in verdict.MEASURED}
+    return [
+        one._replace(assessed=assessment.measure(one.candidate, spins)) if number in worthy else one
+        for number, one in enumerate(found)
+    ]
