@@ -26,6 +26,15 @@ def results() -> Path:
     return home() / "results"
 
 
+def queue() -> Path:
+    return home() / "queue"
+
+
+def settings() -> Path:
+    """What the app remembers."""
+    return home() / "settings.json"
+
+
 def kernels() -> Path:
     return cache() / "kernels"
 

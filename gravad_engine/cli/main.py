@@ -3,12 +3,14 @@
 import click
 
 from gravad_engine.cli import fetch, figures, listings, output
+from gravad_engine.cli.queue import queue
 from gravad_engine.cli.search import search
 
 
 @click.group(
     commands=[
         search,
+        queue,
         listings.results,
         listings.events,
         listings.info,
@@ -26,3 +28,7 @@ def gravad() -> None:
 
 def main() -> None:
     output.run_command(gravad)
+
+
+if __name__ == "__main__":
+    main()

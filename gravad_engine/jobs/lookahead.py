@@ -58,7 +58,7 @@ class Lookahead:
     """Runs the targets of a batch, one after another."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._next: _Download | None = None
 
     def run(
@@ -88,10 +88,10 @@ class Lookahead:
                 self._next = self._start(following)
             report(progress)
 
-        return run(name, self._settings, once_read, began=began)
+        return run(name, self.settings, once_read, began=began)
 
     def _start(self, name: str | None) -> _Download | None:
         with contextlib.suppress(GravadError):  # a bad name is reported when its turn comes
             if name and resolve(name).kind == "event":
-                return _Download(name, self._settings)
+                return _Download(name, self.settings)
         return None

@@ -1,10 +1,11 @@
 """How to search. The command line, the app and the Python API all fill in this one record."""
 
+import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gravad_engine.data.detectors import MAX_DETECTORS, POSITIONS
 from gravad_engine.data.noise_curve import NoiseCurve
@@ -80,6 +81,39 @@ class Settings:
         if both := self.psd.keys() & self.asd.keys():
             raise GravadError(f"{min(both)} has both a PSD and an ASD; give one of them")
 
+    @property
+    def names_data(self) -> bool:
+        """Whether there is something to search without a target."""
+        return bool(self.strain or (self.strain_dir and self.gps is not None))
+
+    @property
+    def strain_label(self) -> str:
+        names = {s.origin if isinstance(s, Strain) else s.path.name for s in self.strain}
+        return " ".join(sorted(names)) or f"GPS {self.gps}"
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in values if value != getattr(_DEFAULTS, name)}
+
+    def describe(self, without: Collection[str] = ()) -> str:
+        """In a few words, the changes that bear on a result."""
+        hidden = ("strain_dir", "offline", *without)
+        changes = self.changes().items()
+        return " ".join(f"{name}={_brief(value)}" for name, value in changes if name not in hidden)
+
+    def to_stored(self) -> dict[str, Any]:
+        """The changes as JSON has them. Strain and noise curves must be files."""
+        return dict(json.loads(json.dumps(self.changes(), default=Path.__fspath__)))
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Settings":
+        """Raises ValueError on damage."""
+        try:
+            return cls(**{name: _restored(name, value) for name, value in stored.items()})
+        except (AttributeError, GravadError, TypeError) as error:
+            raise ValueError(str(error)) from None
+
     def method_for(self, simulated: bool) -> Method:
         """The chosen method, with only the settings that it reads."""
         if self.method == "newton":
@@ -95,3 +129,30 @@ class Settings:
             self.max_steps,
             self.seed,
         )
+
+
+_DEFAULTS = Settings()
+
+
+def _restored(name: str, value: Any) -> Any:
+    if name == "strain":
+        return tuple(StrainFile(Path(path), detector) for path, detector in value)
+    if name in ("psd", "asd"):
+        return {detector: Path(path) for detector, path in value.items()}
+    if name in ("strain_dir", "psd_dir"):
+        return None if value is None else Path(value)
+    if name in ("detectors", "channel", "start"):
+        return tuple(value)
+    if value is None and name not in ("spins", "cutoff", "gps", "strain_start", "sample_rate"):
+        raise TypeError(f"{name} needs a value")
+    return value
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, Path | StrainFile):
+        return (value if isinstance(value, Path) else value.path).name
+    if isinstance(value, tuple | Mapping):
+        return ",".join(map(_brief, value))
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return value if isinstance(value, str) else str(value).lower()

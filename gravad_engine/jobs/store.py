@@ -40,7 +40,7 @@ def save(result: Result) -> None:
 def find(result_id: str) -> Result | None:
     """The stored result, if it is there and whole."""
     try:
-        return _read(_path(result_id))
+        return read(_path(result_id))
     except GravadError:
         return None
 
@@ -49,23 +49,32 @@ def read_all() -> Listing:
     listing = Listing([], [])
     for path in paths.results().glob("*.json"):
         try:
-            listing.results.append(_read(path))
+            listing.results.append(read(path))
         except GravadError as error:
             listing.problems.append(str(error))
     listing.results.sort(key=lambda result: result.finished)
     return listing
 
 
+def delete(result_id: str) -> None:
+    try:
+        _path(result_id).unlink(missing_ok=True)
+    except OSError as error:
+        raise GravadError(f"{_path(result_id)} cannot be deleted: {error.strerror}") from None
+
+
 def _path(result_id: str) -> Path:
     return paths.results() / f"{result_id}.json"
 
 
-def _read(path: Path) -> Result:
+def read(path: Path) -> Result:
     try:
         stored = json.loads(path.read_bytes(), parse_constant=int)  # int() refuses NaN
         if stored["format"] > FORMAT:
             raise GravadError(f"{path} is from a newer GravAD; upgrade to read it")
         result = Result.from_stored(stored)
+        if result.id != path.stem:  # a copy, which `find` and `delete` would never reach
+            raise ValueError
         json.dumps(result.as_row(), allow_nan=False)  # what cannot be printed is damaged too
         return result
     except OSError as error:

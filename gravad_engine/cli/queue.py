@@ -1,0 +1,188 @@
+"""`gravad queue`."""
+
+import contextlib
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import click
+
+from gravad_engine.cli import options, output
+from gravad_engine.cli.search import print_results
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import export
+from gravad_engine.jobs.display import one_line
+from gravad_engine.jobs.result import Result
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import expand, resolve
+from gravad_engine.queue import folder, process
+from gravad_engine.queue.folder import Queue
+from gravad_engine.queue.job import OPEN, ROW_FIELDS, Job, State
+from gravad_engine.queue.searcher import Searcher
+from gravad_engine.queue.worker import Worker
+
+_names = click.argument("names", nargs=-1, metavar="[TARGET|ID]...")
+
+
+@click.group("queue")
+def queue() -> None:
+    """The queue that the app shows. It is on disk, and any number of processes can run it."""
+
+
+@queue.command()
+@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@options.settings_options()
+def add(targets: tuple[str, ...], settings: Settings) -> int:
+    """Queue searches. With --strain and no target, queue those files."""
+    if not (targets or settings.names_data):
+        raise click.UsageError("give a target, such as sim:50_40, or --strain FILE")
+    names: list[str | None] = [] if targets else [None]
+    status = 0
+    for name in (name for text in targets for name in expand(text)):
+        try:
+            names.append(resolve(name).name)
+        except GravadError as error:
+            output.say_failure(name, error)
+            status = 1
+    if names:
+        added = len(Queue().add(names, settings))
+        repeats = f", and {len(names) - added} already there" if added < len(names) else ""
+        output.say(f"{added} job(s) queued{repeats}; `gravad queue run` or the app runs them")
+    return status
+
+
+@queue.command("list")
+@options.output_options
+def list_jobs(as_json: bool, csv_path: Path | None) -> None:
+    """Print every job, in the order that they run."""
+    jobs = _listed()
+    if csv_path:
+        export.write_csv(ROW_FIELDS, (job.as_row() for job in jobs), csv_path)
+    if as_json:
+        for job in jobs:
+            output.print_json(job.as_row())
+    elif jobs:
+        rows = [[*map(one_line, (job.label, job.status, job.id, job.options))] for job in jobs]
+        caption = f"{sum(job.open for job in jobs)} of {len(jobs)} to go"
+        output.print_table(("target", "state", "id", "options"), rows, caption)
+        for job in jobs:
+            if job.state == "failed":
+                output.say_failure(job.target, GravadError(job.outcome.error))
+    else:
+        output.say("the queue is empty; try `gravad queue add sim:grid`")
+    if folder.is_paused():
+        output.say("the queue is paused; `gravad queue resume` lets it go on")
+
+
+@queue.command()
+@options.settings_options("strain_dir", "offline")
+@options.output_options
+def run(settings: Settings, as_json: bool, csv_path: Path | None) -> int:
+    """Run the queue until it is empty, and print the results. A hang-up does not stop it."""
+    signals, worker = process.Signals(), Worker(Searcher(settings))
+    signals.listen()
+    folder.set_paused(False)
+    found: list[Result] = []
+    status = 0
+    with output.status_line() as show, contextlib.closing(process.drain(worker, signals)) as ticks:
+        for _ in ticks:
+            for job, result in worker.finished():
+                found += [result] if result else []
+                status |= job.state == "failed"
+                with _even_if_unread():
+                    show("")
+                    if job.outcome.error:
+                        output.say_failure(job.target, GravadError(job.outcome.error))
+                    if result and as_json:
+                        output.print_json(result.as_row())
+            if live := worker.live:
+                with _even_if_unread():
+                    show(f"[{len(found)} done] {live.job.label}: {live.progress.describe()}")
+    if found and csv_path:
+        export.write_results(found, csv_path)
+    with _even_if_unread():
+        if found and not as_json:
+            print_results(found)
+        if worker.trouble:
+            raise GravadError(worker.trouble)
+        if left := sum(job.open for job in _listed()):
+            why = "paused" if folder.is_paused() else "stopped"
+            output.say(f"{why} with {left} job(s) left; `gravad queue run` goes on from here")
+        elif not (found or status):
+            output.say("nothing was waiting; `gravad queue add` queues a search")
+    return process.leave(128 + signals.stop if signals.stop else status)
+
+
+@queue.command()
+@_names
+@click.option("--all", "every", is_flag=True, help="Cancel every job that is waiting or running.")
+def cancel(names: tuple[str, ...], every: bool) -> int:
+    """Cancel waiting or running jobs."""
+    if bool(names) == every:
+        raise click.UsageError("give targets, job ids or --all")
+    ids, status = _chosen(names, OPEN)
+    output.say(f"{Queue().cancel(ids)} job(s) cancelled")
+    return status
+
+
+@queue.command()
+@_names
+def retry(names: tuple[str, ...]) -> int:
+    """Queue failed or cancelled jobs again; with none named, all that failed."""
+    ids, status = _chosen(names, ("failed", "cancelled") if names else ("failed",))
+    output.say(f"{Queue().retry(ids)} job(s) queued again")
+    return status
+
+
+@queue.command()
+def pause() -> None:
+    """Start no more jobs, on any node. Those that are running finish."""
+    folder.set_paused(True)
+
+
+@queue.command()
+def resume() -> None:
+    """Let open apps start jobs again. `gravad queue run` does this too."""
+    folder.set_paused(False)
+
+
+@queue.command()
+def clear() -> None:
+    """Forget the jobs that are done, failed or cancelled. Their results stay."""
+    output.say(f"{Queue().clear()} job(s) forgotten")
+
+
+def _listed() -> list[Job]:
+    jobs = (view := Queue()).jobs()
+    for problem in view.problems:
+        output.say(problem)
+    return jobs
+
+
+def _chosen(names: Collection[str], states: Collection[State]) -> tuple[set[str], int]:
+    """The ids of the named jobs in these states, or of them all; and the exit status."""
+    jobs = Queue().jobs(states)
+    ids, status = set() if names else {job.id for job in jobs}, 0
+    for text in names:
+        wanted = set(expand(text))
+        with contextlib.suppress(GravadError):  # then it is an id, or the name of a file
+            wanted.add(resolve(text).name)
+        matches = {job.id for job in jobs if wanted & {job.id, job.label}}
+        if not matches:
+            output.say(f"no job for {text} is {' or '.join(states)}; see `gravad queue list`")
+            status = 1
+        ids |= matches
+    return ids, status
+
+
+@contextlib.contextmanager
+def _even_if_unread() -> Iterator[None]:
+    """The queue goes on when the terminal or the pipe has gone."""
+    try:
+        yield
+    except OSError:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:
+                process.silence(stream.fileno())

@@ -1,0 +1,1 @@
+"""The queue that outlives the login: job files on disk, and the workers that share them."""
