@@ -1,139 +1,186 @@
-"""Wiring: the worker's snapshots go to the screens, and their intentions go to the worker."""
+"""Wiring: the source's snapshots go to the screens, and their intentions go to the source."""
 
-import asyncio
-import signal
-from pathlib import Path
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, ClassVar, Literal
 
 from textual import on, work
-from textual.app import ComposeResult
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
-from textual.widgets import Footer, TabbedContent
+from textual.screen import Screen
+from textual.theme import Theme
 
-from gravad_engine.data import strain_dir
-from gravad_engine.data.gwosc import cache
 from gravad_engine.errors import GravadError
-from gravad_engine.jobs import export, store
 from gravad_engine.jobs.display import one_line
-from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.worker import Job, Worker
-from gravad_tui.messages import CancelJob, QueueTargets
-from gravad_tui.screens.events import EventsTab
-from gravad_tui.screens.export import ExportDialog
-from gravad_tui.screens.grid import GridTab
-from gravad_tui.screens.queue import QueueTab
-from gravad_tui.screens.results import ResultsTab
+from gravad_tui import themes
+from gravad_tui.keys import described, key_name
+from gravad_tui.link import Link
+from gravad_tui.messages import Do
+from gravad_tui.model import form, words
+from gravad_tui.model.source import Source
+from gravad_tui.screens.ask import Ask
+from gravad_tui.screens.form import OpenForm, SettingsForm
+from gravad_tui.screens.help import HelpScreen
+from gravad_tui.screens.home import TABS, HomeScreen
+from gravad_tui.screens.page import Page
 from gravad_tui.typeahead import TypeaheadApp
-from gravad_tui.widgets.live import LivePanel
-from gravad_tui.widgets.table import Table
 
-POLL_SECONDS = 1 / 20  # the app sets the pace of drawing, and the engine never waits for it
+Ending = Literal["stop", "hand over"]
+_ENDINGS: dict[str, Ending] = {"b": "hand over", "s": "stop"}
+_WIDTHS, _HEIGHTS = [(0, "-narrow"), (150, "-wide")], [(0, "-short"), (40, "-tall")]
 
 
-class GravadApp(TypeaheadApp):
+class GravadApp(TypeaheadApp[Ending]):
     TITLE = "GravAD"
     CSS_PATH = "app.tcss"
-    AUTO_FOCUS = None
+    NOTIFICATION_TIMEOUT = 3
+    HORIZONTAL_BREAKPOINTS = _WIDTHS
+    VERTICAL_BREAKPOINTS = _HEIGHTS
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            Binding(str(key), f"show('{tab}')", tab.title(), show=False)
-            for key, tab in enumerate(("events", "grid", "queue", "results"), 1)
+            Binding(str(key), f"show('{tab}')", show=False, tooltip=f"Go to {tab.title()}")
+            for key, tab in enumerate(TABS, 1)
         ),
-        Binding("e", "export", "Export", tooltip="Write all results to a CSV file"),
-        Binding("question_mark", "toggle_help", "Help"),
-        Binding("escape", "hide_help_panel", "Close help", show=False),
-        Binding("q", "quit", "Quit", tooltip="Finished results are stored; the rest is dropped"),
+        Binding("o", "settings", "settings", tooltip="Change the search settings"),
+        Binding("O", "open", "open files", tooltip="Open your own strain files"),
+        Binding("p", "pause", "pause", tooltip="Pause or resume the queue"),
+        Binding(
+            "t", "toggle_theme", show=False, tooltip="Switch between the dark and light themes"
+        ),
+        Binding(
+            "ctrl+p", "command_palette", "palette", tooltip="Find any action by name", priority=True
+        ),
+        Binding("question_mark", "help", "help", tooltip="Show every key"),
+        Binding("q", "quit", "quit", tooltip="Quit; with jobs left, it asks what to do with them"),
+        Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, source: Source) -> None:
         super().__init__()
-        self.worker = worker
-        self.results: dict[str, Result] = {}  # by id, oldest first
-        self._jobs: tuple[Job, ...] = ()
+        self.link, self.preferences = Link(source), source.preferences
+        self.home = HomeScreen()
+        self.home.options = self.preferences.settings.describe()
+        self.animation_level = "none"  # over SSH, every frame costs
+        self.ansi_theme_dark, self.ansi_theme_light = map(themes.palette, themes.THEMES[:2])
+        for theme in themes.THEMES:
+            self.register_theme(theme)
+        self._is_plain = self.no_color or self.console.color_system == "standard"
+        wanted = self.preferences.theme if self.preferences.theme in self.available_themes else None
+        self.theme = themes.TERMINAL.name if self._is_plain else wanted or themes.DARK.name
+        self._first_theme = self.theme
+        self._told: set[str] = set()  # problems
 
-    def compose(self) -> ComposeResult:
-        self._tabs = TabbedContent()
-        self._events, self._grid = EventsTab("1 Events", id="events"), GridTab("2 Grid", id="grid")
-        self._queue = QueueTab("3 Queue", id="queue")
-        self._results = ResultsTab("4 Results", id="results")
-        self._live = LivePanel()
-        with self._tabs:
-            yield from (self._events, self._grid, self._queue, self._results)
-        yield self._live
-        yield Footer(show_command_palette=False)
+    def get_default_screen(self) -> Screen[None]:
+        return self.home
 
-    def on_mount(self) -> None:
-        if not self.is_headless:
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
-        self.set_interval(POLL_SECONDS, self._poll)
-        self._read_disk()
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return themes.FALLBACKS
 
-    @work
-    async def _read_disk(self) -> None:
-        listing = await asyncio.to_thread(store.read_all)
-        self._add_results(listing.results)
-        if listing.problems:
-            self._warn(f"{len(listing.problems)} stored result(s) skipped: {listing.problems[0]}")
-        files, folder = [], self.worker.settings.strain_dir
-        try:
-            files = await asyncio.to_thread(strain_dir.scan, folder) if folder else []
-        except GravadError as error:
-            self._warn(str(error))
-        self._events.show_files(files, await asyncio.to_thread(cache.detectors_by_event))
+    def on_ready(self) -> None:
+        """After the first frame, which waits for neither the disk nor JAX."""
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        self._watch_source()
+        self.link.source.start()
+        self._tell(filter(None, [self.preferences.problem]))
+        if self.preferences.files:
+            self.action_open()
 
-    def _poll(self) -> None:
-        before, jobs = self._jobs, self.worker.jobs
-        if jobs is before:
-            return
-        self._jobs = jobs
-        changed = [
-            job for job in jobs if job.number >= len(before) or job is not before[job.number]
-        ]
-        self._queue.show_jobs(changed)
-        self._live.show_jobs(jobs)
-        self._grid.show_jobs(jobs)
-        if finished := [job.result for job in changed if job.result]:
-            self._add_results(finished)
+    @work(group="source")
+    async def _watch_source(self) -> None:
+        async for snapshot in self.link.snapshots():
+            if snapshot != self.home.snapshot:
+                self.home.show(snapshot)
+                for screen in self.screen_stack:
+                    if isinstance(screen, Page) and screen.is_mounted:
+                        screen.show(snapshot)
+                self._tell(snapshot.problems)
 
-    def _add_results(self, results: list[Result]) -> None:
-        for result in results:
-            self.results.pop(result.id, None)
-            self.results[result.id] = result
-        for tab in (self._events, self._grid, self._results):
-            tab.show_results(list(self.results.values()))
-
-    @on(TabbedContent.TabActivated)
-    def _focus_table(self, event: TabbedContent.TabActivated) -> None:
-        if event.pane is self._tabs.active_pane and not event.pane.has_focus_within:
-            self.set_focus(event.pane.query_one(Table))
-
-    @on(QueueTargets)
-    def _queue_targets(self, message: QueueTargets) -> None:
-        self.worker.add(message.targets)
-
-    @on(CancelJob)
-    def _cancel_job(self, message: CancelJob) -> None:
-        self.worker.cancel(message.number)
-
-    def action_show(self, tab: str) -> None:
-        self._tabs.active = tab
-        self.set_focus(self._tabs.get_pane(tab).query_one(Table))
-
-    def action_toggle_help(self) -> None:
-        if self.screen.query("HelpPanel"):
-            self.action_hide_help_panel()
-        else:
-            self.action_show_help_panel()
-
-    def action_export(self) -> None:
-        if self.results:
-            self.push_screen(ExportDialog(len(self.results), self._export))
-        else:
-            self._warn("Nothing to export yet. Press r on an event or a grid cell.")
-
-    def _export(self, path: Path) -> None:
-        export.write_results(list(self.results.values()), path)
-        self.notify(one_line(f"Wrote {len(self.results)} result(s) to {path}"), markup=False)
+    def _tell(self, problems: Iterable[str]) -> None:
+        if fresh := [problem for problem in problems if problem not in self._told]:
+            self._told.update(fresh)
+            more = f" (and {len(fresh) - 1:,} more)" if len(fresh) > 1 else ""
+            self._warn(fresh[0] + more)
 
     def _warn(self, message: str) -> None:
-        self.notify(one_line(message), severity="warning", markup=False)
+        self.notify(one_line(message), severity="warning", timeout=10, markup=False)
+
+    @on(Do)
+    def _on_do(self, message: Do) -> None:
+        self._do(message.command)
+
+    @work(group="commands")
+    async def _do(self, command: Callable[[Source], str]) -> None:
+        try:
+            if message := await self.link.call(command):
+                self.notify(one_line(message), markup=False)
+        except GravadError as error:
+            self._warn(str(error))
+        self.home.options = self.preferences.settings.describe()
+        self.home.show(self.home.snapshot)
+
+    def _remember_theme(self, theme: Theme) -> None:
+        if theme.name != (self.preferences.theme or self._first_theme) and not self._is_plain:
+            self._do(lambda source: source.preferences.change_theme(theme.name))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        async def in_tab(name: str, action: str) -> None:
+            await self.run_action(action, await self.home.switch_to(name))
+
+        if screen is self.home:
+            for name, kind in TABS.items():
+                is_active = name == self.home.tab.id
+                for binding in described(kind, inherited=is_active):
+                    where = f"{key_name(binding)} in {name.title()}"
+                    yield SystemCommand(
+                        binding.tooltip, where, partial(in_tab, name, binding.action)
+                    )
+            for binding in described(type(self)):
+                action = partial(self.run_action, binding.action)
+                yield SystemCommand(binding.tooltip, key_name(binding), action)
+        yield SystemCommand("Choose a theme", "From a list", self.action_change_theme)
+
+    async def action_show(self, tab: str) -> None:
+        await self.home.switch_to(tab)
+
+    def action_settings(self) -> None:
+        def save(values: dict[str, Any] | None) -> None:
+            if values:
+                self._do(lambda source: source.preferences.change(values))
+
+        self.push_screen(SettingsForm(self.preferences.settings), save)
+
+    def action_open(self) -> None:
+        def queue(values: dict[str, Any] | None) -> None:
+            if values:
+                target, self.preferences.files = values.pop(form.EVENT), values
+                self._do(lambda source: source.add([target], **values))
+
+        self.push_screen(OpenForm(self.preferences.settings_with(self.preferences.files)), queue)
+
+    def action_pause(self) -> None:
+        self._do(Source.toggle_pause)
+
+    def action_toggle_theme(self) -> None:
+        if self._is_plain:
+            self.notify("With 16 colours or none, the app keeps to the terminal's own.")
+        else:
+            self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_help(self) -> None:
+        self.push_screen(HelpScreen())
+
+    async def action_quit(self) -> None:
+        def answered(key: str | None) -> None:
+            if key:
+                self.exit(_ENDINGS[key])
+
+        left = (await self.link.call(lambda source: source.look())).left
+        if not left or self.screen.name == "quit":
+            self.exit("stop")
+            return
+        answers = {
+            "b": "Finish them in the background, even after you log out",
+            "s": "Stop; they stay queued for the next start",
+        }
+        text = f"The queue has {words.count(left, 'job')} left."
+        self.push_screen(Ask("Quit", text, answers, name="quit"), answered)

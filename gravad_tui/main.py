@@ -1,38 +1,54 @@
 """The entry point of `gravad-tui`."""
 
-import os
 import sys
 
 import click
+from click.core import ParameterSource
 
 from gravad_engine.cli import options, output
 from gravad_engine.jobs.settings import Settings
-from gravad_engine.jobs.worker import Worker
-
-_PATIENCE = 1.5  # s; a step takes milliseconds
+from gravad_engine.queue import process
+from gravad_engine.queue.searcher import Searcher
+from gravad_engine.queue.worker import Worker
+from gravad_tui import terminal
+from gravad_tui.model.preferences import Preferences
 
 
 @click.command(context_settings=output.CONTEXT)
 @click.version_option(package_name="gravad")
 @options.settings_options()
-def gravad_tui(settings: Settings) -> int:
-    """Browse events and simulated signals, and search them. The options apply to every search."""
-    if not sys.stdin.isatty():
-        raise click.UsageError("the app needs a terminal; use `ssh -t`, or `gravad search`")
-    from gravad_tui.app import GravadApp  # `--help` does without Textual
+@click.pass_context
+def gravad_tui(context: click.Context, /, settings: Settings) -> int:
+    """Browse events and simulated signals, queue them, and compare the results.
 
-    worker = Worker(settings)
-    app = GravadApp(worker)
-    worker.start()
+    Options hold for this run, over the settings that the app remembers.
+    """
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise click.UsageError("the app needs a terminal; use `ssh -t`, or `gravad search`")
+    signals = process.Signals()
+    signals.listen()
+    from gravad_tui.app import GravadApp  # `--help` does without Textual
+    from gravad_tui.model.source import Source
+
+    given = [
+        n for n in context.params if context.get_parameter_source(n) != ParameterSource.DEFAULT
+    ]
+    preferences = Preferences({name: getattr(settings, name) for name in given})
+    worker = Worker(Searcher(lambda: preferences.settings))
+    app = GravadApp(Source(worker, preferences))
     try:
-        app.run()
+        ending = terminal.run(app, worker, signals)
+        app.link.close()
+        if ending is None and not signals.stop and terminal.is_lost(signals):
+            process.silence(0, 1, 2)
+            for _ in process.drain(worker, signals):
+                list(worker.finished())
     finally:
-        stopped = worker.stop(timeout=_PATIENCE)
-    if not stopped:
-        # The compiler cannot be interrupted, and Python aborts if it shuts down around it.
-        # Files are written by renaming, so leaving now spoils nothing.
-        os._exit(app.return_code or 0)
-    return app.return_code or 0
+        worker.stop(process.PATIENCE)
+    if ending == "hand over":
+        log = process.hand_over(preferences.settings)
+        output.say(f"the queue goes on in the background; see `gravad queue list`, or {log}")
+    return process.leave(128 + signals.stop if signals.stop else app.return_code or 0)
 
 
 def main() -> None:

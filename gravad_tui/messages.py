@@ -1,15 +1,23 @@
 """What screens ask the app to do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from textual.message import Message
 
-
-@dataclass
-class QueueTargets(Message):
-    targets: list[str]
+from gravad_tui.model.source import Source
 
 
 @dataclass
-class CancelJob(Message):
-    number: int
+class Do(Message):
+    """Run this off the screen's thread, and show what it has to say."""
+
+    command: Callable[[Source], str]
+
+
+class Moved(Message):
+    """The user has moved a cursor."""
+
+
+class Chosen(Message):
+    """The user has double-clicked what is under a cursor."""

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+from typing import TypeVar
 
-from textual import events, work
+from textual import events, on, work
 from textual.app import App
 
+Ending = TypeVar("Ending")
 _ROUNDS = 3  # a key, the action it is bound to, and what that action posts
 _PATIENCE = 0.5  # s; a widget that is being removed never answers
 
 
-class TypeaheadApp(App[None]):
+class TypeaheadApp(App[Ending]):
     """Over a slow link, `2`, `a` and `r` arrive in one packet.
 
     Textual would hand all three to the widget that had the focus before `2` changed the tab. So
@@ -31,8 +33,9 @@ class TypeaheadApp(App[None]):
     async def keys_handled(self) -> None:
         await self._typed.join()
 
+    @on(events.Ready)
     @work(group="keys")
-    async def on_ready(self) -> None:
+    async def _release_keys(self) -> None:
         while True:
             self._released = await self._typed.get()
             self.post_message(self._released)

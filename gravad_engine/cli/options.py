@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -185,6 +185,23 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def option_for(name: str) -> click.Option:
+    """The option for the setting `name`."""
+    option = click.command()(_OPTIONS[name](lambda **_: None)).params[0]
+    assert isinstance(option, click.Option)
+    return option
+
+
+def parse(name: str, values: Sequence[str]) -> Any:
+    """The setting, as if its option had been given once for each of `values`."""
+    option = option_for(name)
+    words = [f"{option.opts[0]}={value}" for value in values]
+    try:
+        return click.Command(name, params=[option]).make_context(name, words).params[name]
+    except click.UsageError as error:
+        raise GravadError(error.message.rstrip(".")) from None
 
 
 def output_options(command: Command) -> Command:

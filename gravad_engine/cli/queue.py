@@ -79,7 +79,7 @@ def list_jobs(as_json: bool, csv_path: Path | None) -> None:
 @options.output_options
 def run(settings: Settings, as_json: bool, csv_path: Path | None) -> int:
     """Run the queue until it is empty, and print the results. A hang-up does not stop it."""
-    signals, worker = process.Signals(), Worker(Searcher(settings))
+    signals, worker = process.Signals(), Worker(Searcher(lambda: settings))
     signals.listen()
     folder.set_paused(False)
     found: list[Result] = []
@@ -129,7 +129,7 @@ def cancel(names: tuple[str, ...], every: bool) -> int:
 @_names
 def retry(names: tuple[str, ...]) -> int:
     """Queue failed or cancelled jobs again; with none named, all that failed."""
-    ids, status = _chosen(names, ("failed", "cancelled") if names else ("failed",))
+    ids, status = _chosen(names, ["failed", "cancelled"] if names else ["failed"])
     output.say(f"{Queue().retry(ids)} job(s) queued again")
     return status
 

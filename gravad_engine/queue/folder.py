@@ -10,7 +10,6 @@ import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from gravad_engine import paths
 from gravad_engine.errors import GravadError
@@ -31,9 +30,16 @@ def explained() -> Iterator[None]:
         ) from None
 
 
-def move(job: Job, state: State, outcome: Outcome | None = None, **changes: Any) -> Job | None:
+def move(
+    job: Job,
+    state: State,
+    outcome: Outcome | None = None,
+    owner: str | None = None,
+    rank: int | None = None,
+) -> Job | None:
     """The job in its new state; None if someone else has moved it first."""
-    moved = replace(job, state=state, outcome=outcome or job.outcome, **{"owner": None} | changes)
+    rank = job.rank if rank is None else rank
+    moved = replace(job, state=state, outcome=outcome or job.outcome, owner=owner, rank=rank)
     if outcome is not None:
         # Opened so that it cannot be created. On a full disk the state matters more than this.
         with contextlib.suppress(OSError), job.path.open("r+b") as file:

@@ -20,13 +20,17 @@ class Running(NamedTuple):
 
 
 def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
-    """For each open job, by id. Empty until one search has finished."""
+    """For each open job, by id. Empty until two searches have finished."""
     recent: dict[Hashable, list[float]] = {}
     for job in jobs:
         if job.status == "done" and job.outcome.seconds is not None:
             for kind in (_kind(job), None):
                 recent.setdefault(kind, []).append(job.outcome.seconds)
-    usual = {kind: statistics.median_low(times[-_RECENT:]) for kind, times in recent.items()}
+    usual = {
+        kind: statistics.median_low(times[-_RECENT:])
+        for kind, times in recent.items()
+        if len(times) > 1  # the first may have compiled
+    }
     return {job.id: usual.get(_kind(job), usual[None]) for job in jobs if job.open and usual}
 
 
@@ -36,8 +40,8 @@ def seconds_left(jobs: Sequence[Job], running: dict[str, Running]) -> dict[str, 
     for id_, run in running.items():
         if run.done and run.seconds:
             left[id_] = run.seconds * (1 / run.done - 1)
-        elif id_ in usual:
-            left[id_] = max(usual[id_] - run.seconds, 0.0)
+        elif run.seconds < usual.get(id_, 0):  # of one that is overdue, nothing can be said
+            left[id_] = usual[id_] - run.seconds
     work = sum(left.values())
     for job in jobs:
         if job.state == "waiting" and job.id in usual:

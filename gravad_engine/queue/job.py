@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -35,7 +35,7 @@ class Job:
     settings: Settings
     state: State = "waiting"
     owner: str | None = None  # the heartbeat of the worker that has claimed it
-    outcome: Outcome = Outcome()
+    outcome: Outcome = field(default_factory=Outcome)
 
     @property
     def open(self) -> bool:

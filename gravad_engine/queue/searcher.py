@@ -11,18 +11,18 @@ from gravad_engine.queue.job import Job
 
 
 class Searcher:
-    """`node` describes this machine: its `offline` and `strain_dir` apply to every job."""
+    """`node` gives this machine's settings, whose `offline` and `strain_dir` apply to every job."""
 
-    def __init__(self, node: Settings) -> None:
-        self._node, self._batch = node, Lookahead(node)
+    def __init__(self, node: Callable[[], Settings]) -> None:
+        self._node, self._batch = node, Lookahead(node())
 
     def __call__(
         self, job: Job, following: Job | None, report: Callable[[Progress], None]
     ) -> Result:
         settings = replace(
             job.settings,
-            offline=job.settings.offline or self._node.offline,
-            strain_dir=job.settings.strain_dir or self._node.strain_dir,
+            offline=job.settings.offline or self._node().offline,
+            strain_dir=job.settings.strain_dir or self._node().strain_dir,
         )
         if settings != self._batch.settings:
             self._batch = Lookahead(settings)

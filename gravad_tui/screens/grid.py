@@ -1,65 +1,74 @@
 """The paper's 81 simulated signals."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widgets import Label
+from textual.binding import Binding, BindingType
 
-from gravad_engine.data.simulation import GRID_MASSES
-from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.target import GRID, expand, sim_name
-from gravad_engine.jobs.worker import Job
-from gravad_tui.widgets.picker import MARK, Picker
-from gravad_tui.widgets.table import Table
-
-_CAPTION = "Simulated signals by their two masses, with the error in predicted total mass"
-_STATE_WORDS = {"waiting": "wait", "running": "run", "failed": "failed"}
-_STYLES = ((2.0, "green"), (5.0, "yellow"), (float("inf"), "red"))  # by error in percent
+from gravad_tui.model import heat, listing, report, words
+from gravad_tui.model.figures import MASSES
+from gravad_tui.model.rows import RESULT_COLUMNS, ResultRow
+from gravad_tui.model.snapshot import Snapshot
+from gravad_tui.screens.tab import Tab
+from gravad_tui.widgets.bars import Line
+from gravad_tui.widgets.heatmap import HeatMap
 
 
-class GridTab(Picker):
+class GridTab(Tab):
+    BORDER_SUBTITLE = "Simulated signals: first mass down, second across, in solar masses"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("V", "mark_row", "row", tooltip="Mark or unmark the current row of cells"),
+        Binding("s", "quantity", "which mass", tooltip="Show the error of another mass"),
+    ]
+    HINTS = ("r", "space", "V", "a", "enter", "o", "s")
+
+    def __init__(self) -> None:
+        super().__init__("grid")
+        self.map, self._note = HeatMap(), Line(classes="note")
+        self.cells: dict[str, heat.Cell] = {}
+        self._quantity = MASSES[0]
+
     def compose(self) -> ComposeResult:
-        self._latest: dict[str, Result] = {}
-        self._states: dict[str, str] = {}
-        self._table = Table(cursor_type="cell", cell_padding=0)
-        for mass in GRID_MASSES:
-            self._table.add_column(Text(f"{mass} ", justify="right"), key=str(mass), width=8)
-        for mass in GRID_MASSES:
-            cells = [Text()] * len(GRID_MASSES)
-            self._table.add_row(*cells, key=str(mass), label=f"{mass:4} ")
-        yield self._table
-        yield Label(_CAPTION, classes="caption")
+        legend = (Text(f" {name} ", style) for _, name, style in heat.SCALE)
+        yield from (self.map, Line(Text().join(legend), classes="legend"), self._note)
 
-    def on_mount(self) -> None:
+    @property
+    def current(self) -> str:
+        return self.map.current
+
+    def keys(self, hidden_too: bool = False) -> Sequence[str]:
+        return heat.TARGETS
+
+    def between(self, first: str, second: str) -> Sequence[str]:
+        return heat.block(first, second)
+
+    def tab_separated(self, keys: Sequence[str]) -> str:
+        rows = [ResultRow(result) for result in self.results_of(keys)]
+        return listing.tab_separated(rows, RESULT_COLUMNS) if rows else "\n".join(keys)
+
+    def show(self, snapshot: Snapshot) -> None:
+        super().show(snapshot)
+        self.cells = {name: heat.cell(snapshot, name, self._quantity) for name in heat.TARGETS}
         self.redraw()
-
-    def show_results(self, results: list[Result]) -> None:
-        self._latest = {result.target: result for result in results}
-        self.redraw()
-
-    def show_jobs(self, jobs: tuple[Job, ...]) -> None:
-        self._states = {job.target: job.state for job in jobs}
-        self.redraw()
-
-    def targets(self) -> list[str]:
-        return expand(GRID)
-
-    def current(self) -> list[str]:
-        row, column = self._table.cursor_coordinate
-        return [sim_name(GRID_MASSES[row], GRID_MASSES[column])]
+        self.post_message(self.Changed())
 
     def redraw(self) -> None:
-        for first in GRID_MASSES:
-            cells = [self._cell(sim_name(first, second)) for second in GRID_MASSES]
-            self._table.put_row(str(first), cells)
+        self.entitle(f"Grid {heat.describe(self.cells.values(), self._quantity)}")
+        self.map.show(self.cells, self.marked)
+        job, result = self.snapshot.unfinished.get(self.current), self.current_result
+        if job:
+            note = words.plain(job.outcome.error or self.snapshot.status(job))
+        elif result:
+            note = report.masses(result)
+        else:
+            note = Text("Press r to search it, or a and then r for the whole grid.", "dim")
+        self._note.show(Text.assemble((f"{self.current}  ", "bold"), note))
 
-    def _cell(self, target: str) -> Text:
-        words, style = "·", "dim"
-        result = self._latest.get(target)
-        if self._states.get(target) in _STATE_WORDS:
-            words = _STATE_WORDS[self._states[target]]
-        elif result and result.truth:
-            error = 100 * (result.total_mass / result.truth.total_mass - 1)
-            words, style = f"{error:+z.1f}%", next(s for most, s in _STYLES if abs(error) < most)
-        if target in self.marked:
-            words, style = f"{MARK}{words}", "bold yellow"
-        return Text(f"{words} ", style=style, justify="right")
+    def action_mark_row(self) -> None:
+        self.toggle_marks(heat.TARGETS[self.map.row * heat.SIDE :][: heat.SIDE])
+
+    def action_quantity(self) -> None:
+        self._quantity = MASSES[(MASSES.index(self._quantity) + 1) % len(MASSES)]
+        self.show(self.snapshot)

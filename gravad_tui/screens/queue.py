@@ -1,53 +1,94 @@
-"""The searches queued since the app started."""
+"""The queue on disk, whoever is running it."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
-from textual.app import ComposeResult
+from rich.text import Text
 from textual.binding import Binding, BindingType
-from textual.widgets import Label, TabPane
 
-from gravad_engine.jobs.display import one_line
-from gravad_engine.jobs.worker import Job
-from gravad_tui.messages import CancelJob
-from gravad_tui.widgets.table import Table, row_of
+from gravad_engine.jobs.result import Result
+from gravad_tui.messages import Do
+from gravad_tui.model import report, words
+from gravad_tui.model.rows import JOB_COLUMNS, JobRow, job_rows
+from gravad_tui.model.snapshot import Snapshot
+from gravad_tui.screens.ask import Ask
+from gravad_tui.screens.table_tab import TableTab
 
-_EMPTY = "Nothing is queued. Press 1 or 2, choose a target, and press r."
-_STYLES = {"running": "bold", "failed": "red", "cancelled": "dim"}
 
+class QueueTab(TableTab[JobRow]):
+    BORDER_SUBTITLE = "Kept on disk, and shared with `gravad queue`"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("x", "cancel", "cancel", tooltip="Cancel the marked jobs, or else the current one"),
+        Binding("R", "retry_failed", "retry", tooltip="Retry the marked jobs, or all that failed"),
+        Binding("J", "shift(1)", "later", tooltip="Run the marked or current jobs later"),
+        Binding("K", "shift(-1)", "sooner", tooltip="Run the marked or current jobs sooner"),
+        Binding("C", "clear", "clear", tooltip="Clear the jobs that have ended; results stay"),
+    ]
+    HINTS = ("x", "p", "R", "J", "K", "C", "enter", "slash", "space")
+    EMPTY = "Nothing is queued. Press 1 or 2, choose targets, and press r."
+    EXAMPLES = "Filter, as in: failed  sim  !done  time>2"
 
-class QueueTab(TabPane):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("x", "cancel", "Cancel")]
+    def __init__(self) -> None:
+        super().__init__("queue", JOB_COLUMNS)
 
-    def compose(self) -> ComposeResult:
-        self._jobs: dict[str | None, Job] = {}
-        self._table = Table(cursor_type="row")
-        self._table.set_columns(("target", "state", "detail"))
-        self._caption = Label(_EMPTY, classes="caption", markup=False)
-        yield from (self._table, self._caption)
+    def rows_of(self, snapshot: Snapshot) -> Sequence[JobRow]:
+        return list(job_rows(snapshot))
 
-    def show_jobs(self, changed: list[Job]) -> None:
-        for job in changed:
-            self._jobs[str(job.number)] = job
-            cells = job.target, job.status, _detail(job)
-            self._table.put_row(str(job.number), row_of(cells, 3, _STYLES.get(job.state, "")))
-        self.on_data_table_row_highlighted()
+    def results_of(self, keys: Sequence[str]) -> list[Result]:
+        return [result for key in keys if (result := self.rows[key].result)]
 
-    def on_data_table_row_highlighted(self) -> None:
-        """A reason can be longer than its cell, so the current row's is spelt out below."""
-        if job := self._jobs.get(self._table.current):
-            self._caption.update(one_line(job.error or ""))
+    def show(self, snapshot: Snapshot) -> None:
+        self.following |= bool(
+            snapshot.left and not self.snapshot.left and not self.has_focus_within
+        )
+        super().show(snapshot)
+
+    def home(self, rows: Sequence[JobRow]) -> int | None:
+        return next((index for index, row in enumerate(rows) if row.job.open), None)
+
+    def remark(self) -> str:
+        left = f"{self.snapshot.left:,} to go" if self.snapshot.left else ""
+        return f"PAUSED, p resumes · {left}".rstrip(" ·") if self.snapshot.paused else left
+
+    def note(self, row: JobRow) -> Text:
+        if row.result and row.job.state != "failed":
+            return report.masses(row.result)
+        return row.detail or words.plain(f"{row.job.label} {row.job.options}", "dim")
 
     def action_cancel(self) -> None:
-        if job := self._jobs.get(self._table.current):
-            self.post_message(CancelJob(job.number))
+        if ids := {key for key in self.chosen() if self.rows[key].job.open}:
+            self.post_message(Do(lambda source: source.cancel(ids)))
+            self.following = False  # so that a second x does not take the next job
+            self.set_marks()
+        else:
+            self.warn("Only a waiting or running job can be cancelled. C clears the others.")
 
+    def action_run(self) -> None:
+        self._retry(self.chosen())
 
-def _detail(job: Job) -> str:
-    if job.error:
-        return one_line(job.error).partition(";")[0][:48]
-    if result := job.result:
-        return (
-            f"SNR {result.network_snr:.2f} after {result.templates:,} templates,"
-            f" in {result.total_seconds:.2f} s"
-        )
-    return job.progress.describe() if job.progress and job.open else ""
+    def action_retry_failed(self) -> None:
+        failed = [key for key, row in self.rows.items() if row.job.state == "failed"]
+        self._retry(self.chosen() + ([] if self.marked else failed))
+
+    def _retry(self, keys: Sequence[str]) -> None:
+        if ids := {key for key in keys if self.rows[key].job.state in ("failed", "cancelled")}:
+            self.post_message(Do(lambda source: source.retry(ids)))
+            self.set_marks()
+        else:
+            self.warn("Only a job that failed or was cancelled can be retried.")
+
+    def action_shift(self, step: int) -> None:
+        ids, self.following = set(self.chosen()), False
+        if self.is_sorted:
+            self.warn("Jobs cannot be moved while they are sorted. Press s until they are not.")
+        else:
+            self.post_message(Do(lambda source: source.shift(ids, step)))
+
+    def action_clear(self) -> None:
+        self.post_message(Do(lambda source: source.clear()))
+
+    def action_details(self) -> None:
+        if (row := self.table.current) and row.job.state == "failed":
+            self.app.push_screen(Ask(f"{row.job.label} failed", row.job.outcome.error or "", {}))
+        else:
+            super().action_details()

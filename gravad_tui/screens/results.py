@@ -1,38 +1,72 @@
 """Predicted against source masses, for every stored result."""
 
-from textual.app import ComposeResult
-from textual.widgets import Label, TabPane
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.binding import Binding, BindingType
 
 from gravad_engine.jobs import display
 from gravad_engine.jobs.result import Result
-from gravad_tui.widgets.table import Table, row_of
+from gravad_tui.messages import Do
+from gravad_tui.model import report, words
+from gravad_tui.model.rows import RESULT_COLUMNS, ResultRow
+from gravad_tui.model.snapshot import Snapshot
+from gravad_tui.screens.ask import Ask
+from gravad_tui.screens.table_tab import TableTab
 
-MAX_ROWS = 1000  # a DataTable of 10,000 takes seconds to load; exports have them all
-_EMPTY = "No results yet. Press 1 or 2, choose a target, and press r."
 
+class ResultsTab(TableTab[ResultRow]):
+    BORDER_SUBTITLE = display.RESULT_CAPTION
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("d,delete", "delete", "delete", tooltip="Delete the marked or current results"),
+    ]
+    HINTS = ("enter", "slash", "s", "e", "c", "m", "d", "space", "y")
+    EMPTY = "No results yet. Press 1 or 2, choose targets, and press r."
+    EXAMPLES = "Filter, as in: gw19  !sim  adam  snr>12  verdict=signal  total>=100"
 
-class ResultsTab(TabPane):
-    def compose(self) -> ComposeResult:
-        self._shown: dict[str | None, Result] = {}
-        self._table = Table(cursor_type="row", fixed_columns=1)
-        self._table.set_columns(display.RESULT_COLUMNS[:-1])  # chi_eff is in the line below
-        self._detail = Label(markup=False)
-        self._caption = Label(_EMPTY, classes="caption")
-        yield from (self._table, self._caption, self._detail)
+    def __init__(self) -> None:
+        super().__init__("results", RESULT_COLUMNS)
 
-    def show_results(self, results: list[Result]) -> None:
-        """Show them in the order they came, so that rows do not move under the cursor."""
-        for result in results[-MAX_ROWS:]:
-            if self._shown.get(result.id) is not result:
-                self._shown[result.id] = result
-                self._table.put_row(result.id, row_of(display.result_cells(result)[:-1]))
-        if results:
-            hidden = len(results) - len(self._shown)
-            self._caption.update(display.RESULT_CAPTION + (f"; {hidden} older" if hidden else ""))
-            self.on_data_table_row_highlighted()
+    def show(self, snapshot: Snapshot) -> None:
+        if snapshot.results is self.snapshot.results:
+            self.snapshot = snapshot
+        else:
+            super().show(snapshot)
 
-    def on_data_table_row_highlighted(self) -> None:
-        if result := self._shown.get(self._table.current):
-            snr = ", ".join(f"{name} {value:.2f}" for name, value in result.snr.items())
-            facts = f"SNR {snr}; chi_eff {result.chi_eff:z.2f}; GPS {result.gps:.3f}"
-            self._detail.update(display.one_line("; ".join([facts, *result.notes[:1]])))
+    def rows_of(self, snapshot: Snapshot) -> Sequence[ResultRow]:
+        results, rows = snapshot.results, self.rows
+        return [
+            row
+            if (row := rows.get(id_)) and row.result is result
+            else ResultRow(result, result is results.assessing)
+            for id_, result in results.by_id.items()
+        ]
+
+    def results_of(self, keys: Sequence[str]) -> list[Result]:
+        return [self.rows[key].result for key in keys]
+
+    def remark(self) -> str:
+        unread = self.snapshot.results.unread
+        return f"reading {unread:,} more" if unread else ""
+
+    def note(self, row: ResultRow) -> Text:
+        return report.masses(row.result)
+
+    def action_run(self) -> None:
+        results = self.results_of(self.chosen())
+        named = [result.target for result in results if result.provenance.get("kind") != "files"]
+        if len(named) < len(results):
+            self.warn("To search your own files again, press O.")
+        self.queue(list(dict.fromkeys(named)))
+
+    @work
+    async def action_delete(self) -> None:
+        if not (results := self.results_of(self.chosen())):
+            return
+        names = ", ".join(result.target for result in results[:5]) + ", …" * (len(results) > 5)
+        title = f"Delete {words.count(len(results), 'result')}?"
+        answers = {"n": "No, keep everything", "y": "Yes, delete; this cannot be undone"}
+        if await self.app.push_screen_wait(Ask(title, names, answers)) == "y":
+            self.post_message(Do(lambda source: source.delete(results)))

@@ -1,65 +1,103 @@
-"""The search in progress, or the last one, under every tab."""
+"""The search in progress, or the last one, and the batch so far; under every tab."""
 
-from collections import Counter
+import statistics
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Horizontal
-from textual.widgets import Sparkline, Static
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Sparkline
 
-from gravad_engine.jobs.display import one_line
-from gravad_engine.jobs.result import TracePoint
-from gravad_engine.jobs.worker import Job
+from gravad_engine.binary import Binary
+from gravad_tui.model import words
+from gravad_tui.model.snapshot import Search, Snapshot
+from gravad_tui.widgets.bars import Line
 
-_WELCOME = "Press r to search the target under the cursor. The Grid needs no network."
-_COMPILING = "Loading kernels. A new machine compiles them first, in about 20 s."
+_WELCOME = "Press r to search the target under the cursor. The Grid, on 2, needs no network."
+_HISTORY = 100  # results
 
 
 class LivePanel(Horizontal):
-    BORDER_TITLE = "Search"
-
     def compose(self) -> ComposeResult:
-        self._words = Static(_WELCOME)
-        self._sparkline = Sparkline(summary_function=max)
-        self._sparkline.display = False
-        yield self._words
-        yield self._sparkline
+        self._numbers, self._scale = Line(classes="numbers"), Line(classes="scale")
+        self._trace, self._history = Sparkline(classes="trace"), Sparkline(classes="history")
+        self._batch = Line(classes="progress")
+        self._shown: Search | None = Search("", "")
+        yield from (self._numbers, self._trace, self._scale)
+        history = Horizontal(Line(Text("SNRs", "dim"), classes="caption"), self._history)
+        yield Vertical(self._batch, history, classes="batch")
 
-    def show_jobs(self, jobs: tuple[Job, ...]) -> None:
-        counts = Counter(job.state for job in jobs)
-        self.border_subtitle = ", ".join(f"{counts[state]} {state}" for state in sorted(counts))
-        started = [job for job in jobs if job.progress]
-        # In a batch, keep the last trace up until the next search has one of its own.
-        job = next((job for job in reversed(started[-2:]) if _trace(job)), None)
-        if started and (job is None or not started[-1].open):
-            job = started[-1]
-        if job is None:
+    def show(self, snapshot: Snapshot) -> None:
+        search = snapshot.search
+        if search != self._shown:
+            self._show_search(search)
+        results = [result for job in snapshot.batch if (result := snapshot.result_of(job))]
+        self._history.data = [result.network_snr for result in results[-_HISTORY:]]
+        self._batch.show(_batch(snapshot, [result.templates for result in results]))
+        latest = (search and search.result) or (results[-1] if results else None)
+        self._entitle(snapshot)
+        place = words.plain(f"{snapshot.host} · {latest.device}" if latest else snapshot.host)
+        if place.markup != self.border_subtitle:
+            self.border_subtitle = place
+        self.set_class(bool(snapshot.batch), "-batch")
+        self.set_class(bool(snapshot.running), "-busy")
+
+    def _entitle(self, snapshot: Snapshot) -> None:
+        search = snapshot.search
+        title = words.plain(f"{search.label} · {search.status}" if search else "Search")
+        job = next((job for job in snapshot.batch if job.id in snapshot.running), None)
+        if job and not (search and search.label == job.label):
+            title += words.plain(f" · now {job.label}: {snapshot.status(job)}", "not bold")
+        if title.markup != self.border_title:
+            self.border_title = title
+
+    def _show_search(self, search: Search | None) -> None:
+        self._shown = search
+        trace = words.finite([point.network_snr for point in search.trace]) if search else []
+        self._trace.data = trace
+        is_traced = bool(search and trace and not search.remark)
+        self.set_class(is_traced, "-traced")
+        if search is None:
+            self._numbers.show(Text(_WELCOME))
             return
-        trace = _trace(job)
-        self.border_title = Text(f"{job.target}: {job.status}")
-        self._sparkline.data = [point.network_snr for point in trace]
-        self._sparkline.display = bool(trace) and not job.error
-        if job.error:
-            self._words.update(Text(one_line(job.error), style="red"))
-        elif trace:
-            self._words.update(_numbers(trace))
+        if is_traced:
+            self._numbers.show(_numbers(search))
+            rows = 5 if self.screen.has_class("-tall") else 3
+            self._scale.show(Text(f"{max(trace):.1f}{chr(10) * (rows - 1)}{min(trace):.1f}", "dim"))
         else:
-            words = job.progress.describe() if job.progress and job.open else ""
-            self._words.update(Text(_COMPILING if job.status == "compiling" else words))
+            self._numbers.show(words.plain(search.remark, "red" * (search.status == "failed")))
+
+    def on_resize(self) -> None:
+        self._show_search(self._shown if self._shown and self._shown.label else None)
 
 
-def _trace(job: Job) -> tuple[TracePoint, ...]:
-    return job.result.trace if job.result else job.progress.trace if job.progress else ()
+def _numbers(search: Search) -> Text:
+    """A short panel shows the first three lines."""
+    first, last, result = search.trace[0], search.trace[-1], search.result
+    binary = Binary(last.mass1, last.mass2)
+    verdict = words.verdict(result, search.status == "assessing") if result else Text(last.stage)
+    lines: dict[str, tuple[str | Text | tuple[str, str], ...]] = {
+        "SNR": ((f"{last.network_snr:.2f}", "bold"), (f" from {first.network_snr:.2f}", "dim")),
+        "templates": (f"{last.templates:,}", (f" paper: {words.PAPER_TEMPLATES}", "dim")),
+        "masses": (f"{last.mass1:.1f} + {last.mass2:.1f}", (" detector", "dim")),
+        "chirp": (f"{binary.chirp_mass:.1f}", (f" total {binary.total_mass:.1f}", "dim")),
+        "verdict" if result else "stage": (verdict,),
+    }
+    return Text("\n").join(Text.assemble((f"{name:10}", "dim"), *x) for name, x in lines.items())
 
 
-def _numbers(trace: tuple[TracePoint, ...]) -> Text:
-    first, last = trace[0], trace[-1]
-    return Text.assemble(
-        ("SNR       ", "dim"),
-        (f"{last.network_snr:.2f}", "bold"),
-        (f" from {first.network_snr:.2f} in {len(trace)} steps\ntemplates ", "dim"),
-        f"{last.templates:,}",
-        ("\nmasses    ", "dim"),
-        f"{last.mass1:.1f} + {last.mass2:.1f}",
-        (" detector frame", "dim"),
-    )
+def _batch(snapshot: Snapshot, templates: list[int]) -> Text:
+    if not (total := len(snapshot.batch)):
+        return Text()
+    done = total - snapshot.left
+    failed = sum(job.state == "failed" for job in snapshot.batch)
+    if snapshot.left and snapshot.paused:
+        remark = Text("paused", "bold yellow")
+    elif snapshot.left and snapshot.seconds_left:
+        remark = Text(f"{words.duration(max(snapshot.seconds_left.values()))} left")
+    else:
+        remark = Text(
+            f"{statistics.mean(templates):,.0f} templates each" if templates else "", "dim"
+        )
+    if failed:
+        remark = Text.assemble((f"{failed} failed", "red"), " ", remark if snapshot.left else "")
+    return Text.assemble(words.progress_bar(done / total, 10), f" {done}/{total}\n", remark)

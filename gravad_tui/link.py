@@ -1,0 +1,62 @@
+"""The threads between the screens and the source, which keep the disk and JAX off the screen's."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from textual.dom import DOMNode
+
+from gravad_engine.jobs.curves import Curves
+from gravad_engine.jobs.result import Result
+from gravad_tui.model.snapshot import Snapshot
+from gravad_tui.model.source import Source
+
+Answer = TypeVar("Answer")
+_BUSY_SECONDS = 0.1  # the app sets the pace of drawing, and the engine never waits for it
+_IDLE_SECONDS = 0.5
+
+
+class Link:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._disk = ThreadPoolExecutor(1, "gravad-disk")  # one, so that commands keep their order
+        self._plots = ThreadPoolExecutor(1, "gravad-plots")
+        self._changed = asyncio.Event()
+
+    async def call(self, command: Callable[[Source], Answer]) -> Answer:
+        try:
+            return await asyncio.shield(
+                asyncio.wrap_future(self._disk.submit(command, self.source))
+            )
+        finally:
+            self._changed.set()
+
+    async def curves(self, result: Result) -> dict[str, Curves]:
+        return await asyncio.wrap_future(self._plots.submit(self.source.curves, result))
+
+    async def snapshots(self) -> AsyncIterator[Snapshot]:
+        while True:
+            self._changed.clear()
+            began = time.monotonic()
+            snapshot = await asyncio.wrap_future(self._disk.submit(self.source.look))
+            yield snapshot
+            is_busy = snapshot.running or (snapshot.left and not snapshot.paused)
+            # However much there is to show, showing it takes no more than a part of the time.
+            pause = max(_BUSY_SECONDS if is_busy else _IDLE_SECONDS, 3 * (time.monotonic() - began))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_BUSY_SECONDS / 2 if snapshot.results.unread else pause):
+                    await self._changed.wait()
+
+    def close(self) -> None:
+        """Finish the commands that were given, so that quitting at once loses no job."""
+        self._plots.shutdown(wait=False, cancel_futures=True)
+        self._disk.shutdown()
+
+
+def link_of(node: DOMNode) -> Link:
+    link = getattr(node.app, "link", None)
+    assert isinstance(link, Link)
+    return link

@@ -1,0 +1,83 @@
+"""Keeping up with folders that other processes write to, at almost no cost while they are still."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from gravad_engine import paths
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import store
+from gravad_engine.jobs.result import Result
+
+_SETTLE_SECONDS = 2.0  # a file system's clock can tick so slowly that two changes share a time
+_RESCAN_SECONDS = 1.0  # a batch changes the store all the time, and it can be long to list
+_CHUNK = 200  # results read at a time, so that a large store delays no command
+
+
+class Watch:
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._folders = list(folders)
+        self._stamps: list[int] = []
+        self._since = self._asked = 0.0
+
+    def changed(self) -> bool:
+        """Whether any of them may have changed since this was last asked."""
+        stamps, asked, self._asked = list(map(_stamp, self._folders)), self._asked, time.monotonic()
+        if stamps != self._stamps:
+            self._stamps, self._since = stamps, self._asked
+        return asked < self._since + _SETTLE_SECONDS
+
+
+def _stamp(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+class Shelf:
+    """The store, in memory. `results` is replaced whenever it changes, and is newest first."""
+
+    def __init__(self) -> None:
+        self.results: dict[str, Result] = {}
+        self.unread: list[Path] = []
+        self.problems: dict[str, str] = {}  # by file name
+        self._inodes: dict[str, int] = {}  # a result that is replaced gets a new one
+        self._watch, self._scanned = Watch([paths.results()]), -_RESCAN_SECONDS
+
+    def refresh(self) -> None:
+        is_due = time.monotonic() - self._scanned >= _RESCAN_SECONDS
+        if is_due and not self.unread and self._watch.changed():
+            self._scan()
+        found = []
+        for path in self.unread[-_CHUNK:]:
+            try:
+                found.append(store.read(path))
+            except GravadError as error:
+                if os.path.exists(path):
+                    self.problems[path.name] = str(error)
+        del self.unread[-_CHUNK:]
+        self.put(found)
+
+    def put(self, results: list[Result]) -> None:
+        if fresh := {r.id: r for r in results if self.results.get(r.id) != r}:
+            merged = sorted((self.results | fresh).values(), key=lambda r: r.finished, reverse=True)
+            self.results = {result.id: result for result in merged}
+
+    def drop(self, ids: set[str]) -> None:
+        if ids:
+            self.results = {id_: r for id_, r in self.results.items() if id_ not in ids}
+            self._inodes = {n: i for n, i in self._inodes.items() if n[: -len(".json")] not in ids}
+
+    def _scan(self) -> None:
+        inodes = {}
+        with contextlib.suppress(OSError), os.scandir(paths.results()) as entries:
+            inodes = {e.name: e.inode() for e in entries if e.name.endswith(".json")}
+        self.drop({name.removesuffix(".json") for name in self._inodes.keys() - inodes.keys()})
+        same = {name for name, inode in inodes.items() if self._inodes.get(name) == inode}
+        folder = paths.results()
+        self.unread = sorted((folder / name for name in inodes.keys() - same), key=_stamp)
+        self.problems = {name: line for name, line in self.problems.items() if name in same}
+        self._inodes, self._scanned = inodes, time.monotonic()

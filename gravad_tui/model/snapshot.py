@@ -1,0 +1,68 @@
+"""All that the app shows at one moment. It is frozen, so a thread can make it for the screens."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from gravad_engine.jobs.result import Result, TracePoint
+from gravad_engine.queue.forecast import Running
+from gravad_engine.queue.job import Job
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    by_id: Mapping[str, Result] = field(default_factory=dict)  # newest first
+    unread: int = 0  # files of the store that are still to come
+    assessing: Result | None = None  # a best fit that has no verdict yet, and is not stored
+
+    @cached_property
+    def latest(self) -> dict[str, Result]:
+        """By target."""
+        return {result.target: result for result in reversed(list(self.by_id.values()))}
+
+    def of(self, target: str) -> list[Result]:
+        return [result for result in self.by_id.values() if result.target == target]
+
+
+class Search(NamedTuple):
+    """The search in progress, or else the last one."""
+
+    label: str
+    status: str
+    trace: tuple[TracePoint, ...] = ()
+    result: Result | None = None
+    remark: str = ""  # what is going on while there is no trace, or why it failed
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    host: str = ""
+    jobs: Sequence[Job] = ()  # in the order that they run
+    batch: Sequence[Job] = ()  # those since the queue was last empty
+    running: Mapping[str, Running] = field(default_factory=dict)  # by job id
+    seconds_left: Mapping[str, int] = field(default_factory=dict)  # likewise
+    paused: bool = False
+    results: Results = field(default_factory=Results)
+    local: Mapping[str, str] = field(default_factory=dict)  # the detectors with data, by event
+    search: Search | None = None
+    problems: tuple[str, ...] = ()
+
+    @cached_property
+    def left(self) -> int:
+        return sum(job.open for job in self.jobs)
+
+    @cached_property
+    def unfinished(self) -> dict[str, Job]:
+        """By target, its last job, if that is still open or has failed."""
+        last = {job.label: job for job in sorted(self.jobs, key=lambda job: job.open)}
+        return {name: job for name, job in last.items() if job.open or job.state == "failed"}
+
+    def status(self, job: Job) -> str:
+        return self.running[job.id].phase if job.id in self.running else job.status
+
+    def result_of(self, job: Job) -> Result | None:
+        fit = self.results.assessing
+        if fit and job.id in self.running and fit.target == job.label:
+            return fit
+        return self.results.by_id.get(job.outcome.result or "")

@@ -1,0 +1,169 @@
+"""The app's one door to the queue, the store and the worker.
+
+The app calls it from one thread that is not the screen's, so a slow disk never holds up a key.
+Each command returns a line to show, or raises `GravadError`.
+"""
+
+import socket
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gravad_engine import paths
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import export, store
+from gravad_engine.jobs.curves import Curves, curves_of
+from gravad_engine.jobs.result import Result
+from gravad_engine.queue import folder, forecast, heartbeat
+from gravad_engine.queue.folder import Queue
+from gravad_engine.queue.forecast import Running
+from gravad_engine.queue.job import STATES, Job
+from gravad_engine.queue.worker import Live, Worker
+from gravad_tui.model.disk import Shelf, Watch
+from gravad_tui.model.local import LocalData
+from gravad_tui.model.preferences import Preferences
+from gravad_tui.model.snapshot import Results, Search, Snapshot
+from gravad_tui.model.words import count
+
+_COMPILING = "Loading kernels. A new machine compiles them first, for up to a minute."
+
+
+class Source:
+    def __init__(self, worker: Worker, preferences: Preferences, host: str | None = None) -> None:
+        self.worker, self.preferences = worker, preferences
+        self._queue, self._shelf, self._local = Queue(), Shelf(), LocalData()
+        self._watch = Watch([paths.queue(), *(paths.queue() / state for state in STATES)])
+        self._last = Snapshot(host or socket.gethostname().partition(".")[0])
+        self._batch: set[str] = set()
+        self._trouble: str | None = None
+
+    def start(self) -> None:
+        self.worker.start()
+
+    def look(self) -> Snapshot:
+        live = self.worker.live  # read first, so that no job falls between live and finished
+        ended = list(self.worker.finished())
+        last, jobs = self._last, self._jobs()
+        self._shelf.refresh()
+        self._shelf.put([store.find(result.id) or result for _, result in ended if result])
+        running = {job.id: _running(job, live) for job in jobs if job.state == "running"}
+        live = live if live and live.job.id in running else None
+        results = self._results(live.progress.fit if live else None)
+        paused = folder.is_paused()
+        left = forecast.seconds_left(jobs, running) if running else {}
+        if fresh := {job.id for job in jobs if job.open} | {job.id for job, _ in ended}:
+            self._batch = fresh | (self._batch if last.left or fresh <= self._batch else set())
+        local = self._local.detectors(self.preferences.settings.strain_dir, bool(ended))
+        troubles = (self._trouble or self.worker.trouble, self._local.problem)
+        self._last = Snapshot(
+            last.host,
+            jobs,
+            [job for job in jobs if job.id in self._batch],
+            running,
+            {id_: round(seconds) for id_, seconds in left.items() if id_ in running or not paused},
+            paused,
+            results,
+            local,
+            self._search(live, ended[-1].job if ended else None, results),
+            (*filter(None, troubles), *self._queue.problems, *self._shelf.problems.values()),
+        )
+        return self._last
+
+    def curves(self, result: Result) -> dict[str, Curves]:
+        """Unlike the rest, this is for a thread of its own: it can take seconds."""
+        if self.preferences.settings.offline:  # whatever it was when the result was found
+            settings = result.provenance.get("settings", {}) | {"offline": True}
+            result = replace(result, provenance=result.provenance | {"settings": settings})
+        return curves_of(result)
+
+    def add(self, targets: Sequence[str | None], **changes: object) -> str:
+        added = len(self._queue.add(targets, self.preferences.settings_with(changes)))
+        repeats = f", and {len(targets) - added} already there" if added < len(targets) else ""
+        paused = ". The queue is paused; p resumes it" if folder.is_paused() else ""
+        return self._changed(f"Queued {count(added, 'job')}{repeats}{paused}")
+
+    def cancel(self, ids: Collection[str]) -> str:
+        return self._changed(f"Cancelled {count(self._queue.cancel(ids), 'job')}")
+
+    def retry(self, ids: Collection[str]) -> str:
+        return self._changed(f"Queued {count(self._queue.retry(ids), 'job')} again")
+
+    def shift(self, ids: Collection[str], step: int) -> str:
+        self._queue.shift(ids, step)
+        return self._changed("")
+
+    def clear(self) -> str:
+        return self._changed(f"Cleared {count(self._queue.clear(), 'job')}; results stay")
+
+    def toggle_pause(self) -> str:
+        folder.set_paused(not folder.is_paused())
+        return self._changed("")
+
+    def delete(self, results: Sequence[Result]) -> str:
+        deleted = set()
+        try:
+            for result in results:
+                store.delete(result.id)
+                deleted.add(result.id)
+        finally:
+            self._shelf.drop(deleted)
+        return f"Deleted {count(len(deleted), 'result')}"
+
+    def export(self, results: Sequence[Result], path: Path) -> str:
+        export.write_results(results, path)
+        return f"Wrote {count(len(results), 'result')} to {path}"
+
+    def _changed(self, message: str) -> str:
+        self.worker.wake()
+        return message
+
+    def _jobs(self) -> Sequence[Job]:
+        if not (self._watch.changed() or self._trouble):
+            return self._last.jobs
+        try:
+            jobs, self._trouble = self._queue.jobs(), None
+        except GravadError as error:
+            jobs, self._trouble = [], str(error)
+        return jobs
+
+    def _results(self, fit: Result | None) -> Results:
+        """The same object for as long as nothing changes, so that screens can tell."""
+        stored, last = self._shelf.results, self._last.results
+        fit = None if fit is None or fit.id in stored else fit
+        by_id = {fit.id: fit} | stored if fit else stored
+        unread = len(self._shelf.unread)
+        is_same = (last.unread, last.assessing, last.by_id) == (unread, fit, by_id)
+        return last if is_same else Results(by_id, unread, fit)
+
+    def _search(self, live: Live | None, ended: Job | None, results: Results) -> Search | None:
+        """A search is over in a blink, so the last trace stays until there is a new one."""
+        last = self._last.search
+        if live and live.progress.trace:
+            progress = live.progress
+            return Search(live.job.label, progress.phase, progress.trace, progress.fit)
+        if ended:
+            result = results.by_id.get(ended.outcome.result or "")
+            trace = result.trace if result else ()
+            return Search(ended.label, ended.status, trace, result, ended.outcome.error or "")
+        if last and last.trace and last.status not in ("searching", "assessing"):
+            if live or results.by_id.keys() == self._last.results.by_id.keys():
+                return last
+        elif live:
+            phase = live.progress.phase
+            remark = _COMPILING if phase == "compiling" else live.progress.describe()
+            return Search(live.job.label, phase, remark=remark)
+        elif last and last.status == "failed":
+            return last
+        newest = next(iter(results.by_id.values()), None)
+        return Search(newest.target, "stored", newest.trace, newest) if newest else None
+
+
+def _running(job: Job, live: Live | None) -> Running:
+    if live and live.job.id == job.id:
+        progress = live.progress
+        seconds = round(time.monotonic() - live.began)
+        return Running(progress.phase, progress.describe(), progress.done, seconds)
+    if beat := heartbeat.last_beat(job):
+        return Running(beat.phase, beat.detail, beat.done, host=beat.host.partition(".")[0])
+    return Running("running")

@@ -1,0 +1,129 @@
+"""The search settings, and the form that opens the user's own strain files."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from gravad_engine.jobs.settings import Settings
+from gravad_tui.model import form, words
+from gravad_tui.widgets.bars import Hints, Line
+from gravad_tui.widgets.fields import Choice, Field, PathField
+
+
+class Form(ModalScreen[dict[str, Any] | None]):
+    """Gives each field's value, or None for going back."""
+
+    AUTO_FOCUS = "Choice, Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "save", priority=True),
+        Binding("down", "app.focus_next", "field", key_display="↑↓", priority=True),
+        Binding("up", "app.focus_previous", show=False, priority=True),
+        Binding("ctrl+r", "reset", "defaults"),
+        Binding("escape", "dismiss", "back"),
+    ]
+
+    def __init__(self, groups: Mapping[str, Sequence[str]], settings: Settings) -> None:
+        super().__init__()
+        self._groups, self._settings = groups, settings
+        names = [name for group in groups.values() for name in group]
+        self._fields = {name: _field(name, form.text_of(name, settings)) for name in names}
+        self._names = {name: Line(classes="name") for name in names}
+        self._message = Line(classes="message")
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title, box.border_subtitle = self.TITLE, self.SUB_TITLE
+            with VerticalScroll(can_focus=False):
+                for heading, names in self._groups.items():
+                    yield Line(Text(heading, "bold blue"), classes="heading")
+                    for name in names:
+                        yield Horizontal(self._names[name], self._fields[name], classes="field")
+            yield self._message
+        yield Hints()
+
+    def read(self) -> form.Reading:
+        return form.read({name: field.value for name, field in self._fields.items()})
+
+    @on(Input.Changed)
+    @on(Choice.Changed)
+    @on(events.DescendantFocus)
+    def _check(self) -> None:
+        errors = self.read().errors
+        for name, field in self._fields.items():
+            is_changed = field.value != form.text_of(name, Settings())
+            flag, style = (
+                ("!", "bold red")
+                if name in errors
+                else ("*", "yellow")
+                if is_changed
+                else (" ", "")
+            )
+            cursor = ">" if field is self.focused else " "
+            self._names[name].show(Text(f"{cursor}{flag}{name.replace('_', ' ')}", style))
+            if field is self.focused:
+                self._message.show(_advice(name, field, errors.get(name)))
+
+    def action_reset(self) -> None:
+        for name, field in self._fields.items():
+            field.value = form.text_of(name, Settings())
+            field.refresh()
+        self._check()
+
+    def action_submit(self) -> None:
+        values, errors = self.read()
+        if errors:
+            name, error = next(iter(errors.items()))
+            self.set_focus(self._fields[name])
+            self.call_after_refresh(self._message.show, words.plain(error, "bold red"))
+        else:
+            self.dismiss(values)
+
+
+class SettingsForm(Form):
+    TITLE = "Search settings"
+    SUB_TITLE = "* not the default. O opens your own files"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(form.SEARCH_GROUPS, settings)
+
+
+class OpenForm(Form):
+    TITLE = "Search your own strain files"
+    SUB_TITLE = "The search settings, on o, apply too"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "queue", priority=True)]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(form.FILE_GROUPS, settings)
+
+    def read(self) -> form.Reading:
+        reading = super().read()
+        in_folder = self._settings.strain_dir and reading.values.get("gps") is not None
+        if not (reading.errors or reading.values["strain"] or in_folder):
+            reading.errors["strain"] = f"Name a file. {form.help_for('strain')}"
+        return reading
+
+
+def _field(name: str, text: str) -> Choice | Field:
+    if choices := form.choices(name):
+        return Choice(choices, text, id=name)
+    if name not in form.PATH_FIELDS:
+        return Field(text, id=name)
+    field = PathField(text, id=name)
+    field.several = form.takes_several(name)
+    return field
+
+
+def _advice(name: str, field: Choice | Field, error: str | None) -> Text:
+    if isinstance(field, PathField) and field.value:
+        found = field.completions[:50]
+        if found and found != [field.value]:
+            cut = max(field.value.rfind(sign) for sign in "/ =") + 1
+            return words.plain("  ".join(path[cut:] for path in found), "cyan")
+    return words.plain(error or form.help_for(name), "bold red" if error and field.value else "")

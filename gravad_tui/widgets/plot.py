@@ -1,0 +1,87 @@
+"""A figure with axes. Importing this is slow, so the first frame does without it."""
+
+import math
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+from textual_plot.plot_widget import FloatScalar
+
+from gravad_tui.model.figures import Figure
+from gravad_tui.model.words import finite
+from gravad_tui.widgets.bars import Line
+
+_PADDING = 0.04  # of the range, on each side
+
+
+class _Ticks(NumericAxisFormatter):
+    """No more than there is room to label."""
+
+    def __init__(self, most: int, whole: bool = False) -> None:
+        self._most, self._whole = max(most, 4), whole
+
+    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
+        least = max((max_ - min_) / self._most, self._whole)
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+        return [n * step for n in range(math.ceil(min_ / step), math.floor(max_ / step) + 1)]
+
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [f"{tick:g}" for tick in ticks]
+
+
+class _Axes(PlotWidget, can_focus=False):
+    def get_pixel_from_coordinate(self, x: FloatScalar, y: FloatScalar) -> tuple[int, int]:
+        """The cell that a line through this point crosses; the library's can be the next one."""
+        column, row = self.get_hires_pixel_from_coordinate(x, y)
+        return math.floor(column), math.floor(row)
+
+
+class Plot(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.figure = Figure("")
+        self._title = Line()
+        self._axes: _Axes | None = None  # slow to mount, so that waits until it is in view
+
+    def compose(self) -> ComposeResult:
+        yield self._title
+
+    def show(self, figure: Figure) -> None:
+        if figure != self.figure:
+            self.figure = figure
+            self.call_later(self._draw)
+
+    @on(events.Resize)
+    @on(events.Show)
+    async def _draw(self) -> None:
+        if not self.size:
+            return
+        if self._axes is None:
+            self._axes = _Axes(allow_pan_and_zoom=False)
+            await self.mount(self._axes)
+            self._axes.margin_top, self._axes.margin_bottom, self._axes.margin_left = 0, 1, 6
+        axes, drawn = self._axes, [series for series in self.figure.series if series.x]
+        legend = [Text(f"{s.marker or '━'} {s.name}", s.style) for s in drawn if s.name]
+        self._title.show(Text("  ").join([Text(f" {self.figure.title}", "bold"), *legend]))
+        axes.visible = bool(drawn)
+        axes.clear()
+        for x, y, style, marker, _ in drawn:
+            if marker:
+                axes.scatter(x, y, marker, style)
+            else:
+                axes.plot(x, y, style, HiResMode.BRAILLE)
+        axes.set_xlimits(*_limits([x for series in drawn for x in series.x]))
+        axes.set_ylimits(*_limits([y for series in drawn for y in series.y]))
+        axes.set_x_formatter(_Ticks(self.size.width // 9, self.figure.whole_x))
+        axes.set_y_formatter(_Ticks(self.size.height // 2))
+        axes.refresh(layout=True)
+
+
+def _limits(values: Sequence[float]) -> tuple[float, float]:
+    low, high = min(finite(values), default=0), max(finite(values), default=1)
+    room = max((high - low) * _PADDING, abs(high) * 1e-3) or 1
+    return low - room, high + room
