@@ -1,5 +1,6 @@
 """Wiring: the source's snapshots go to the screens, and their intentions go to the source."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar, Literal
@@ -56,7 +57,7 @@ class GravadApp(TypeaheadApp[Ending]):
     ]
 
     def __init__(self, source: Source) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.link, self.preferences = Link(source), source.preferences
         self.home = HomeScreen()
         self.home.options = self.preferences.settings.describe()
@@ -137,6 +138,11 @@ class GravadApp(TypeaheadApp[Ending]):
             for binding in described(type(self)):
                 action = partial(self.run_action, binding.action)
                 yield SystemCommand(binding.tooltip, key_name(binding), action)
+        else:
+            for _, binding, *_ in screen.active_bindings.values():
+                if binding.show and binding.action != "command_palette":
+                    action = partial(self.simulate_key, binding.key)
+                    yield SystemCommand(binding.description.capitalize(), key_name(binding), action)
         yield SystemCommand("Choose a theme", "From a list", self.action_change_theme)
 
     async def action_show(self, tab: str) -> None:
@@ -179,8 +185,8 @@ class GravadApp(TypeaheadApp[Ending]):
             self.exit("stop")
             return
         answers = {
-            "b": "Finish them in the background, even after you log out",
-            "s": "Stop; they stay queued for the next start",
+            "b": "Go on in the background, even after you log out",
+            "s": "Stop, and keep the queue for the next start",
         }
         text = f"The queue has {words.count(left, 'job')} left."
         self.push_screen(Ask("Quit", text, answers, name="quit"), answered)

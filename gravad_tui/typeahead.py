@@ -19,13 +19,16 @@ class TypeaheadApp(App[Ending]):
     each key waits here until the one before it has had its effect.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, ansi_color: bool | None = None) -> None:
+        super().__init__(ansi_color=ansi_color)
         self._typed: asyncio.Queue[events.Key] = asyncio.Queue()
         self._released: events.Key | None = None
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded and event is not self._released:
+            if event.key.startswith("alt+") and event.character:  # escape and a letter, together
+                self._typed.put_nowait(events.Key("escape", None))
+                event = events.Key(event.character, event.character)
             self._typed.put_nowait(event)
         else:
             await super().on_event(event)

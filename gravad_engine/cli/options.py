@@ -187,6 +187,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+@functools.cache
 def option_for(name: str) -> click.Option:
     """The option for the setting `name`."""
     option = click.command()(_OPTIONS[name](lambda **_: None)).params[0]

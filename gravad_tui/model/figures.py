@@ -61,7 +61,7 @@ def snr_series(detector: str, curves: Curves) -> Figure:
 
 def whitened(detector: str, curves: Curves) -> Figure:
     series = [
-        Series(curves.times, curves.whitened, "dim blue", name="data"),
+        Series(curves.times, curves.whitened, "dim", name="data"),
         Series(curves.times, curves.template, "bold yellow", name="template"),
     ]
     return Figure(f"{detector} whitened, under {TOP_FREQUENCY} Hz, in sigma", series)
@@ -73,18 +73,18 @@ def scatter(results: Sequence[Result], quantity: str, current: Result | None) ->
 
     known = [result for result in results[:_MAX_POINTS] if result.true_mass1 and result.true_mass2]
     if not known:
-        return Figure("Predicted against source: no result has known masses yet")
+        return Figure("No result here has known masses to compare with yet.")
     values = [value for result in known for value in point(result)]
     simulated = [result for result in known if result.target.startswith("sim:")]
     events = [result for result in known if not result.target.startswith("sim:")]
     chosen = [current] if current and current.truth else []
     series = [
-        _series(((x, x) for x in (min(values), max(values))), "dim blue"),
+        _series(((x, x) for x in (min(values), max(values))), "dim"),
         _series(map(point, simulated), "cyan", "+", count(len(simulated), "sim")),
         _series(map(point, events), "green", "o", count(len(events), "event")),
         _series(map(point, chosen), "bold yellow", "@", "this"),
     ]
-    return Figure(f"Predicted by source {quantity}, detector frame", series)
+    return Figure(f"{quantity}, fit by source", series)
 
 
 def climbs(results: Sequence[Result]) -> Figure:

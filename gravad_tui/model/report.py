@@ -1,5 +1,6 @@
 """One result in words and small tables, and several side by side."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -11,13 +12,14 @@ from gravad_engine.jobs.result import Result
 from gravad_tui.model import words
 from gravad_tui.model.rows import SHORT_NAMES, ResultRow
 
+_NOTE_WIDTH = 54  # what the narrowest summary has left beside the names
 _AGREEMENT = {"yes": "green", "no": "bold red"}
 
 
 def summary(result: Result, frame: Frame, assessing: bool) -> Text:
     comparison = compare(result, frame)
     table: list[Sequence[Text]] = [[Text(name, "bold") for name in display.COMPARISON_COLUMNS]]
-    for cells in display.comparison_cells(comparison):
+    for cells in words.compared(comparison):
         styles = ("", "bold", "dim", "", "dim", _AGREEMENT.get(cells[-1], ""))
         table.append([Text(cell, style) for cell, style in zip(cells, styles, strict=True)])
     caption = Text(display.comparison_caption(comparison), "dim")
@@ -52,14 +54,17 @@ def _facts(result: Result, assessing: bool) -> Iterator[tuple[str, str | Text]]:
         span = f"{start - result.gps:+.2f} to {end - result.gps:+.2f} s from the merger"
         yield "gate", words.plain(f"{detector}, {span}", "yellow")
     for note in result.notes:
-        yield "note", words.plain(note, "yellow")
+        for number, line in enumerate(textwrap.wrap(note, _NOTE_WIDTH)):
+            yield "" if number else "note", words.plain(line, "yellow")
 
 
 def masses(result: Result) -> Text:
     """One line, for below a table that has no room for them."""
     row = ResultRow(result)
     names = ("mass1", "mass2", "total_mass")
-    pairs = (Text.assemble((f"{SHORT_NAMES.get(name, name)} ", "dim"), row.pair(name)) for name in names)
+    pairs = (
+        Text.assemble((f"{SHORT_NAMES.get(name, name)} ", "dim"), row.pair(name)) for name in names
+    )
     return Text("  ").join([*pairs, words.plain(result.options, "dim")])
 
 

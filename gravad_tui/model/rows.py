@@ -114,14 +114,15 @@ def job_rows(snapshot: Snapshot) -> Iterator[JobRow]:
         yield JobRow(job, snapshot.status(job), run, left, snapshot.result_of(job))
 
 
-def _job_label(row: JobRow) -> Text:
-    options = words.plain(f" {row.job.options}".rstrip(), "dim")
-    return Text.assemble(words.plain(row.job.label), options)
-
-
 JOB_COLUMNS: tuple[Column[JobRow], ...] = (
-    Column("target", lambda row: row.job.label, draw=_job_label),
-    Column("state", lambda row: row.status, draw=lambda row: words.state(row.status) + " " * (11 - len(row.status))),
+    Column(
+        "target", lambda row: row.job.label, draw=lambda r: words.label(r.job.label, r.job.options)
+    ),
+    Column(
+        "state",
+        lambda row: row.status,
+        draw=lambda row: words.state(row.status) + " " * (11 - len(row.status)),
+    ),
     Column("time", lambda row: row.job.outcome.seconds, ".1f", lambda row: row.time),
     Column("detail", None, draw=lambda row: row.detail),
 )
@@ -144,7 +145,7 @@ class ResultRow:
     @cached_property
     def compared(self) -> dict[str, tuple[str, ...]]:
         """By quantity, the cells of `display.COMPARISON_COLUMNS`."""
-        return {cells[0]: cells for cells in display.comparison_cells(compare(self.result))}
+        return {cells[0]: cells for cells in words.compared(compare(self.result))}
 
     def pair(self, quantity: str) -> Text:
         _, predicted, _, source, _, _ = self.compared[quantity]
@@ -153,7 +154,7 @@ class ResultRow:
 
 def _quantity(quantity: str) -> tuple[Column[ResultRow], ...]:
     def interval(row: ResultRow) -> Text:
-        return Text(row.compared[quantity][2].replace(" to ", "…"), "dim")
+        return Text(row.compared[quantity][2], "dim")
 
     name = SHORT_NAMES.get(quantity, quantity)
     return (
@@ -163,11 +164,15 @@ def _quantity(quantity: str) -> tuple[Column[ResultRow], ...]:
 
 
 def _climb(row: ResultRow) -> Text:
-    return words.sparkline([point.network_snr for point in row.result.trace], 7)
+    return words.sparkline([point.network_snr for point in row.result.trace], 6)
 
 
 RESULT_COLUMNS: tuple[Column[ResultRow], ...] = (
-    Column("target", lambda row: row.result.target, draw=lambda row: words.label(row.result)),
+    Column(
+        "target",
+        lambda row: row.result.target,
+        draw=lambda row: words.label(row.result.target, row.result.options),
+    ),
     Column("SNR", lambda row: row.result.network_snr, ".2f"),
     Column(
         "verdict",

@@ -1,11 +1,13 @@
 """Small things as text. Styles name only the 16 colours, which each theme then picks."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from gravad_engine.jobs import display
+from gravad_engine.jobs.comparison import Comparison
 from gravad_engine.jobs.result import Result
 
 MARK = "*"
@@ -29,17 +31,25 @@ def duration(seconds: float) -> str:
 
 def plain(text: str, style: str = "") -> Text:
     """Users' text, which is neither markup nor control codes."""
-    return Text(display.one_line(text), style)
+    return Text.assemble((display.one_line(text), style))
 
 
-def label(result: Result) -> Text:
-    return Text.assemble(plain(result.target), plain(f" {result.options}".rstrip(), "dim"))
+def label(target: str, options: str) -> Text:
+    """A narrow column has no room for the names of options whose values speak for themselves."""
+    brief = re.sub(r"\b(method|effort)=", "", options)
+    return Text.assemble(plain(target), plain(f" {brief}".rstrip(), "dim"))
 
 
 def verdict(result: Result, assessing: bool = False) -> Text:
     if assessing:
         return state("assessing")
     return plain(display.verdict(result), _VERDICTS.get(result.verdict or "", "dim"))
+
+
+def compared(comparison: Comparison) -> list[tuple[str, ...]]:
+    """The command line's cells, with narrower intervals."""
+    rows = display.comparison_cells(comparison)
+    return [tuple(cell.replace(" to ", "…") for cell in cells) for cells in rows]
 
 
 def state(status: str) -> Text:

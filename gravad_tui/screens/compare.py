@@ -12,10 +12,11 @@ from gravad_engine.jobs.result import Result
 from gravad_tui.model import figures, report, words
 from gravad_tui.model.snapshot import Snapshot
 from gravad_tui.screens.page import Page
-from gravad_tui.widgets.bars import Hints
+from gravad_tui.widgets.bars import Hints, Line
 from gravad_tui.widgets.plot import Plot
 from gravad_tui.widgets.scroller import Scroller
 
+_MORE = "To add one, go back, choose another method with o, and press r."
 _MOST = 20  # results side by side
 
 
@@ -30,9 +31,10 @@ class MethodsScreen(Page):
     def compose(self) -> ComposeResult:
         with Vertical(classes="page") as page:
             page.border_title = words.plain(f"{self._target} · methods side by side")
-            page.border_subtitle = "Solar masses, detector frame. For more: o, a method, enter, r"
+            page.border_subtitle = "Solar masses, detector frame"
             yield Scroller(self._table)
             yield self._climbs
+            yield Line(words.plain(_MORE, "dim"), classes="note")
         yield Hints()
 
     def on_mount(self) -> None:
@@ -58,7 +60,9 @@ class ScatterScreen(Page):
     def compose(self) -> ComposeResult:
         with Vertical(self._plot, classes="page") as page:
             page.border_title = "Predicted against source"
-            page.border_subtitle = "Source across, predicted up, in solar masses"
+            page.border_subtitle = (
+                "Source across, predicted up, in solar masses in the detector frame"
+            )
         yield Hints()
 
     def on_mount(self) -> None:

@@ -89,7 +89,7 @@ class DetailsScreen(Page):
         self._summary.update(self._report())
         self._climb.show(figures.climb(result))
         self._path.show(figures.path(result))
-        self._say(Text("Laying the template over the data…", "dim"))
+        self._say(words.plain("Laying the template over the data…", "dim"))
         self._draw_series(result)
 
     def _say(self, message: Text) -> None:

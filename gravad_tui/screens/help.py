@@ -33,8 +33,6 @@ _FILTERS = {
 class HelpScreen(ModalScreen[None]):
     AUTO_FOCUS = "Scroller"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "", "down"),
-        Binding("k", "", "up"),
         Binding("question_mark", "dismiss", show=False),
         BACK,
     ]
@@ -57,7 +55,7 @@ class HelpScreen(ModalScreen[None]):
             text.append("\n")
         text.rstrip()
         with Scroller(Static(text), classes="dialog") as box:
-            box.border_title = "Keys"
+            box.border_title, box.border_subtitle = "Keys", "j k scroll"
         yield Hints()
 
 

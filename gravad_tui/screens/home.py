@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.screen import Screen
@@ -40,8 +40,11 @@ class HomeScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield from (self._bar, self._body, self._live, Hints())
 
-    def on_screen_resume(self) -> None:
-        self.show(self.snapshot)
+    @on(events.ScreenResume)
+    @on(events.Resize)
+    def _show_again(self) -> None:
+        self.call_later(lambda: self.show(self.snapshot))  # once the size's classes are set
+        self.call_later(self._schedule_preview)
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -65,9 +68,6 @@ class HomeScreen(Screen[None]):
                 tab.display = tab is self.tab
             self.set_focus(self.tab.query_one("Table, HeatMap"))
         return self.tab
-
-    def on_resize(self) -> None:
-        self._schedule_preview()
 
     @on(Tab.Changed)
     def _schedule_preview(self) -> None:

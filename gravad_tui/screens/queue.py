@@ -43,8 +43,8 @@ class QueueTab(TableTab[JobRow]):
         )
         super().show(snapshot)
 
-    def home(self, rows: Sequence[JobRow]) -> int | None:
-        return next((index for index, row in enumerate(rows) if row.job.open), None)
+    def home(self, rows: Sequence[JobRow]) -> int:
+        return next((index for index, row in enumerate(rows) if row.job.open), len(rows))
 
     def remark(self) -> str:
         left = f"{self.snapshot.left:,} to go" if self.snapshot.left else ""

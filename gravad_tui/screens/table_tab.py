@@ -57,7 +57,7 @@ class TableTab(Tab, Generic[Row]):
         """What there is to say of the current row that its cells have no room for."""
         raise NotImplementedError
 
-    def home(self, rows: Sequence[Row]) -> int | None:
+    def home(self, rows: Sequence[Row]) -> int:
         return 0
 
     def remark(self) -> str:

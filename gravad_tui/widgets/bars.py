@@ -26,7 +26,7 @@ class Line(Widget):
             self.refresh()
 
     def render(self) -> Text:
-        return self.text
+        return Text.assemble(self.text)  # Textual would read a whole text's style as CSS
 
 
 class TabBar(Line):
@@ -50,7 +50,9 @@ class Hints(Line):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Text:
-        active = {key: a.binding for key, a in self.screen.active_bindings.items() if a.binding.show}
+        active = {
+            key: a.binding for key, a in self.screen.active_bindings.items() if a.binding.show
+        }
         nodes = (self.screen.focused or self.screen).ancestors_with_self
         first = [key for node in nodes for key in getattr(node, "HINTS", ())]
         bindings = [active[key] for key in (*_ALWAYS, *first, *active) if key in active]

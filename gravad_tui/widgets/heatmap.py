@@ -58,6 +58,11 @@ class HeatMap(Widget, can_focus=True):
     def _cell_size(self) -> tuple[int, int]:
         return max((self.size.width - _AXIS) // SIDE, 4), max((self.size.height - 1) // SIDE, 1)
 
+    @property
+    def _gap(self) -> int:
+        """Between cells that are large enough to have one."""
+        return int(self._cell_size[1] > 3)
+
     def render_line(self, y: int) -> Strip:
         width, height = self._cell_size
         row, within = divmod(y - 1, height)
@@ -65,17 +70,19 @@ class HeatMap(Widget, can_focus=True):
         if y == 0:
             line.append(" " * _AXIS + "".join(f"{mass:^{width}}" for mass in GRID_MASSES), "bold")
         elif row < SIDE and self._cells:
-            is_middle = within == (height - 1) // 2
+            is_middle = within == (height - 1 - self._gap) // 2
             line.append(f"{GRID_MASSES[row] if is_middle else '':>{_AXIS - 1}} ", "bold")
             for target in TARGETS[row * SIDE : (row + 1) * SIDE]:
-                line.append(*self._slice(target, within))
+                line.append(*self._slice(target, within)).append(" " * self._gap)
         strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width)
         return strip.apply_style(self.rich_style)
 
     def _slice(self, target: str, within: int) -> tuple[str, str]:
         """One line of a cell, and its style."""
-        cell, (width, height) = self._cells[target], self._cell_size
-        lines = cell.lines[: max(height - 1, 1)]
+        cell, (width, height) = self._cells[target], (size - self._gap for size in self._cell_size)
+        if within >= height:
+            return " " * width, ""
+        lines = cell.lines[:height]
         index = within - (height - len(lines)) // 2
         text = lines[index] if 0 <= index < len(lines) else ""
         style = f"{cell.style} bold" if index == 0 and height > 1 else cell.style

@@ -32,7 +32,8 @@ class LivePanel(Horizontal):
             self._show_search(search)
         results = [result for job in snapshot.batch if (result := snapshot.result_of(job))]
         self._history.data = [result.network_snr for result in results[-_HISTORY:]]
-        self._batch.show(_batch(snapshot, [result.templates for result in results]))
+        templates = [result.templates for result in results]
+        self._batch.show(_batch(snapshot, templates, self.screen.has_class("-wide")))
         latest = (search and search.result) or (results[-1] if results else None)
         self._entitle(snapshot)
         place = words.plain(f"{snapshot.host} · {latest.device}" if latest else snapshot.host)
@@ -85,19 +86,18 @@ def _numbers(search: Search) -> Text:
     return Text("\n").join(Text.assemble((f"{name:10}", "dim"), *x) for name, x in lines.items())
 
 
-def _batch(snapshot: Snapshot, templates: list[int]) -> Text:
+def _batch(snapshot: Snapshot, templates: list[int], is_wide: bool) -> Text:
     if not (total := len(snapshot.batch)):
         return Text()
     done = total - snapshot.left
-    failed = sum(job.state == "failed" for job in snapshot.batch)
+    remarks = []
     if snapshot.left and snapshot.paused:
-        remark = Text("paused", "bold yellow")
-    elif snapshot.left and snapshot.seconds_left:
-        remark = Text(f"{words.duration(max(snapshot.seconds_left.values()))} left")
-    else:
-        remark = Text(
-            f"{statistics.mean(templates):,.0f} templates each" if templates else "", "dim"
-        )
-    if failed:
-        remark = Text.assemble((f"{failed} failed", "red"), " ", remark if snapshot.left else "")
-    return Text.assemble(words.progress_bar(done / total, 10), f" {done}/{total}\n", remark)
+        remarks.append(Text("paused", "bold yellow"))
+    elif snapshot.seconds_left:
+        remarks.append(Text(f"{words.duration(max(snapshot.seconds_left.values()))} left"))
+    if failed := sum(job.state == "failed" for job in snapshot.batch):
+        remarks.append(Text(f"{failed} failed", "red"))
+    if templates and (is_wide or not remarks):
+        remarks.append(Text(f"{statistics.mean(templates):,.0f} templates each", "dim"))
+    bar = words.progress_bar(done / total, 40 if is_wide else 10)
+    return Text.assemble(bar, f" {done}/{total}\n", Text(", ").join(remarks))

@@ -34,6 +34,14 @@ class _Ticks(NumericAxisFormatter):
 
 
 class _Axes(PlotWidget, can_focus=False):
+    def paint(self) -> None:
+        """The library draws while it is being shown, which can be too late for that frame."""
+        self.render()
+
+    def on_resize(self) -> None:
+        self.refresh(layout=True)
+        self.paint()
+
     def get_pixel_from_coordinate(self, x: FloatScalar, y: FloatScalar) -> tuple[int, int]:
         """The cell that a line through this point crosses; the library's can be the next one."""
         column, row = self.get_hires_pixel_from_coordinate(x, y)
@@ -78,7 +86,7 @@ class Plot(Vertical):
         axes.set_ylimits(*_limits([y for series in drawn for y in series.y]))
         axes.set_x_formatter(_Ticks(self.size.width // 9, self.figure.whole_x))
         axes.set_y_formatter(_Ticks(self.size.height // 2))
-        axes.refresh(layout=True)
+        axes.paint()
 
 
 def _limits(values: Sequence[float]) -> tuple[float, float]:

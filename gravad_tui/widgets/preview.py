@@ -15,6 +15,8 @@ _EMPTY = "The result for the target under the cursor shows here.\nPress r to sea
 
 
 class Preview(Vertical):
+    BORDER_SUBTITLE = "Solar masses, detector frame"
+
     def compose(self) -> ComposeResult:
         self._summary, self._scatter = Line(classes="summary"), Plot()
         yield from (self._summary, self._scatter)

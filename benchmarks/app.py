@@ -1,0 +1,141 @@
+"""How quick and how quiet the terminal app is, on one core and a real terminal."""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from benchmarks.terminal import APP, Terminal
+from gravad_engine import paths
+from gravad_engine.data import catalogue
+from gravad_engine.jobs import store
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import GRID, expand
+from gravad_engine.queue.folder import Queue
+from gravad_engine.queue.job import OPEN
+
+SIZES = ((80, 24), (200, 60))
+STARTS = 7  # of which the median counts
+IDLE_SECONDS = 10.0
+_SETTLE_SECONDS = 3.0
+_BETWEEN_KEYS = 0.15  # s, as a quick typist has it
+_FIRST_FRAME = "GW150914"
+_EMPTY_APP = f"""from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("{_FIRST_FRAME}")
+Empty().run()"""
+_RUNNER = "from gravad_engine.cli.main import main; main()"
+
+
+@click.command(help=__doc__)
+@click.option("--results", default=10_000, show_default=True, help="The size of the large store.")
+@click.option("--rounds", default=10, show_default=True, help="Of 20 keys each.")
+def main(results: int, rounds: int) -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(GRAVAD_HOME=f"{scratch}/home", GRAVAD_OFFLINE="1", JAX_PLATFORMS="cpu")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
+        empty = _first_frame(_EMPTY_APP)
+        _row("first frame, an empty Textual app", f"{empty:.2f} s")
+        first = _first_frame(APP)
+        _row("first frame, no results", f"{first:.2f} s", f"{first / empty:.2f} times that")
+        _batch(_RUNNER, "queue", "run")  # this one may compile
+        alone, watched = _batch(_RUNNER, "queue", "run"), _batch(APP)
+        _row("the grid, `gravad queue run`", f"{alone:.1f} s")
+        _row("the grid, in the app", f"{watched:.1f} s", f"{watched / alone:.2f} times that")
+        _keys_and_idling(rounds)
+        _fill_store(results)
+        full = _first_frame(APP)
+        _row(
+            f"first frame, {results:,} results", f"{full:.2f} s", f"{full / empty:.2f} times empty"
+        )
+        _keys_and_idling(rounds)
+
+
+def _row(name: str, figure: str, remark: str = "") -> None:
+    print(f"{name:44}{figure:>9}  {remark}".rstrip(), flush=True)
+
+
+def _first_frame(code: str) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        with Terminal(code) as terminal:
+            terminal.wait_for(_FIRST_FRAME)
+            return time.perf_counter() - began
+
+    return statistics.median(once() for _ in range(STARTS))
+
+
+def _queue_grids(number: int) -> None:
+    Queue().clear()
+    for seed in range(1, number + 1):
+        Queue().add(expand(GRID), Settings(seed=seed, cache=False))
+
+
+def _batch(code: str, *arguments: str) -> float:
+    """The seconds that the grid's jobs took, without the first, which loads JAX."""
+    _queue_grids(1)
+    queue = Queue()
+    with Terminal(code, arguments) as terminal:
+        while queue.jobs(OPEN):
+            terminal.read(1.0)
+    return sum(job.outcome.seconds or 0 for job in queue.jobs()[1:])
+
+
+def _script(rounds: int) -> Iterator[tuple[str, str]]:
+    """Keys, each with text that only its own effect puts on the screen."""
+    events = iter(catalogue.events()[1:])
+    for _ in range(rounds):
+        for _, event in zip(range(14), events, strict=False):
+            yield "j", "Out of range" if event.why_out_of_range else f"search {event.name}"
+        yield from ((" ", "1 marked"), (" ", "Events "), ("2", "second across"))
+        yield from (("3", "Kept on disk"), ("4", "predicted/source"), ("1", "Catalogue masses"))
+
+
+def _keys_and_idling(rounds: int) -> None:
+    stored = f"{len(os.listdir(paths.results())):,} results"
+    for size in SIZES:
+        where = "{}x{}".format(*size)
+        _queue_grids(rounds)
+        queue, waits = Queue(), []
+        with Terminal(size=size) as terminal:
+            terminal.wait_for("searching")
+            for key, painted in _script(rounds):
+                terminal.read(_BETWEEN_KEYS)
+                began = time.perf_counter()
+                terminal.type(key)
+                terminal.wait_for(painted)
+                waits.append(1000 * (time.perf_counter() - began))
+            if not queue.cancel([job.id for job in queue.jobs(OPEN)]):
+                raise SystemExit("the batch ended before the keys did")
+            slow = statistics.quantiles(waits, n=20)[-1]
+            remark = f"median {statistics.median(waits):.0f} ms, worst {max(waits):.0f} ms"
+            _row(f"95% of keys, searching, {where}, {stored}", f"{slow:.0f} ms", remark)
+            while terminal.read(_SETTLE_SECONDS):
+                pass
+            before = _cpu_seconds(terminal.process.pid)
+            written = len(terminal.read(IDLE_SECONDS))
+            share = (_cpu_seconds(terminal.process.pid) - before) / IDLE_SECONDS
+            _row(f"idle, {where}, {stored}", f"{share:.1%}", f"of a core; {written} bytes written")
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def _fill_store(number: int) -> None:
+    real = store.read_all().results
+    for index in range(len(real), number):
+        store.save(replace(real[index % len(real)], id=f"copy{index}"))
+
+
+if __name__ == "__main__":
+    main()
