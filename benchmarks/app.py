@@ -1,4 +1,4 @@
-"""How quick and how quiet the terminal app is, on one core and a real terminal."""
+"""How quick and how quiet the terminal app is, on a real terminal."""
 
 import os
 import statistics
@@ -38,7 +38,7 @@ _RUNNER = "from gravad_engine.cli.main import main; main()"
 @click.option("--results", default=10_000, show_default=True, help="The size of the large store.")
 @click.option("--rounds", default=10, show_default=True, help="Of 20 keys each.")
 def main(results: int, rounds: int) -> None:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    _row("cores", str(len(os.sched_getaffinity(0))))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(GRAVAD_HOME=f"{scratch}/home", GRAVAD_OFFLINE="1", JAX_PLATFORMS="cpu")
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode

@@ -11,6 +11,8 @@ import time
 from collections.abc import Sequence
 from typing import Self
 
+from rich.text import Text
+
 APP = "from gravad_tui.main import main; main()"
 _PATIENCE = 300  # s; the first search compiles
 
@@ -53,7 +55,8 @@ class Terminal:
         deadline = time.monotonic() + _PATIENCE
         while text.encode() not in self._unread:
             if not self._receive(deadline) or time.monotonic() > deadline:
-                raise TimeoutError(f"never saw {text!r}, only {self._unread[-2000:]!r}")
+                last = Text.from_ansi(self._unread[-2000:].decode(errors="replace"))
+                raise TimeoutError(f"never saw {text!r}; the output ends:\n{last}")
         self._unread = self._unread.partition(text.encode())[2]
 
     def hang_up(self) -> None:

@@ -15,7 +15,7 @@ from gravad_tui.model.snapshot import Snapshot
 from gravad_tui.model.source import Source
 
 Answer = TypeVar("Answer")
-_BUSY_SECONDS = 0.1  # the app sets the pace of drawing, and the engine never waits for it
+_BUSY_SECONDS = 0.2  # the app sets the pace of drawing, and the engine never waits for it
 _IDLE_SECONDS = 0.5
 
 

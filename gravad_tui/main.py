@@ -1,5 +1,6 @@
 """The entry point of `gravad-tui`."""
 
+import gc
 import sys
 
 import click
@@ -13,6 +14,9 @@ from gravad_engine.queue.worker import Worker
 from gravad_tui import terminal
 from gravad_tui.model.preferences import Preferences
 
+# With JAX loaded, a full collection takes as long as several keys should.
+_GC_THRESHOLDS = (20_000, 5, 100)
+
 
 @click.command(context_settings=output.CONTEXT)
 @click.version_option(package_name="gravad")
@@ -25,6 +29,7 @@ def gravad_tui(context: click.Context, /, settings: Settings) -> int:
     """
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise click.UsageError("the app needs a terminal; use `ssh -t`, or `gravad search`")
+    gc.set_threshold(*_GC_THRESHOLDS)
     signals = process.Signals()
     signals.listen()
     from gravad_tui.app import GravadApp  # `--help` does without Textual

@@ -46,9 +46,6 @@ TERMINAL = replace(
     accent="ansi_magenta",
     variables=_ANSI.variables
     | {
-        "block-cursor-foreground": "ansi_default",
-        "block-cursor-background": "ansi_default",
-        "block-cursor-text-style": "reverse",
         "input-cursor-foreground": "ansi_default",
         "input-cursor-background": "ansi_default",
         "input-cursor-text-style": "reverse",

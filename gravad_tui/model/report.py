@@ -1,6 +1,5 @@
 """One result in words and small tables, and several side by side."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -54,8 +53,8 @@ def _facts(result: Result, assessing: bool) -> Iterator[tuple[str, str | Text]]:
         span = f"{start - result.gps:+.2f} to {end - result.gps:+.2f} s from the merger"
         yield "gate", words.plain(f"{detector}, {span}", "yellow")
     for note in result.notes:
-        for number, line in enumerate(textwrap.wrap(note, _NOTE_WIDTH)):
-            yield "" if number else "note", words.plain(line, "yellow")
+        for number, line in enumerate(words.wrapped(note, _NOTE_WIDTH, "yellow")):
+            yield "" if number else "note", line
 
 
 def masses(result: Result) -> Text:

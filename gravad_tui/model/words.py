@@ -1,7 +1,9 @@
 """Small things as text. Styles name only the 16 colours, which each theme then picks."""
 
+import itertools
 import math
 import re
+import textwrap
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -12,7 +14,8 @@ from gravad_engine.jobs.result import Result
 
 MARK = "*"
 PAPER_TEMPLATES = 8.67  # the paper's mean for one event in one detector
-_BARS = "▁▂▃▄▅▆"  # not the full height, or rows would run together
+_BARS, _EIGHTHS = " ▁▂▃▄▅▆▇█", 8
+_CHART_STYLES = ("blue", "cyan", "green")  # from the bottom up
 _VERDICTS = {"signal": "green", "marginal": "yellow", "glitch": "red"}
 _STATES = {"done": "green", "cached": "green", "failed": "red", "cancelled": "dim", "waiting": ""}
 
@@ -32,6 +35,10 @@ def duration(seconds: float) -> str:
 def plain(text: str, style: str = "") -> Text:
     """Users' text, which is neither markup nor control codes."""
     return Text.assemble((display.one_line(text), style))
+
+
+def wrapped(text: str, width: int, style: str = "") -> list[Text]:
+    return [plain(line, style) for line in textwrap.wrap(text, max(width, 1))]
 
 
 def label(target: str, options: str) -> Text:
@@ -61,14 +68,31 @@ def finite(values: Sequence[float]) -> list[float]:
 
 
 def sparkline(values: Sequence[float], width: int) -> Text:
-    """From the lowest value to the highest, stretched or squeezed to `width`."""
-    if not (values := finite(values)):
-        return Text()
-    low, span = min(values), max(values) - min(values)
-    starts = [index * len(values) // width for index in range(width + 1)]
-    peaks = (max(values[starts[i] : max(starts[i + 1], starts[i] + 1)]) for i in range(width))
-    levels = ((peak - low) / span if span else 1 for peak in peaks)
-    return Text("".join(_BARS[round(level * (len(_BARS) - 1))] for level in levels), "blue")
+    """For a table's row. It stops short of the full height, or rows would run together."""
+    values = finite(values)
+    levels = _levels(values, width, min(values, default=0), _EIGHTHS - 2)
+    return Text("".join(_BARS[level] for level in levels), "blue")
+
+
+def chart(values: Sequence[float], width: int, height: int, floor: float) -> list[Text]:
+    """A sparkline of several lines, the top one first."""
+    levels = _levels(values, width, floor, _EIGHTHS * height)
+    return [
+        Text(
+            "".join(_BARS[min(max(level - _EIGHTHS * row, 0), _EIGHTHS)] for level in levels),
+            _CHART_STYLES[len(_CHART_STYLES) * row // height],
+        )
+        for row in reversed(range(height))
+    ]
+
+
+def _levels(values: Sequence[float], width: int, floor: float, top: int) -> list[int]:
+    """From 1 at `floor` to `top` at the highest value; stretched or squeezed to `width`."""
+    if not values or width < 1:
+        return []
+    span, starts = max(values) - floor, [i * len(values) // width for i in range(width + 1)]
+    peaks = (max(values[a : max(b, a + 1)]) for a, b in itertools.pairwise(starts))
+    return [1 + round((top - 1) * ((peak - floor) / span if span else 1)) for peak in peaks]
 
 
 def progress_bar(share: float, width: int) -> Text:

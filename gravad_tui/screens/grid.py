@@ -55,7 +55,7 @@ class GridTab(Tab):
         self.post_message(self.Changed())
 
     def redraw(self) -> None:
-        self.entitle(f"Grid {heat.describe(self.cells.values(), self._quantity)}")
+        self.show_title(f"Grid {heat.describe(self.cells.values(), self._quantity)}")
         self.map.show(self.cells, self.marked)
         job, result = self.snapshot.unfinished.get(self.current), self.current_result
         if job:

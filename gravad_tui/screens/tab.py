@@ -13,6 +13,7 @@ from gravad_tui.messages import Chosen, Do, Moved
 from gravad_tui.model import words
 from gravad_tui.model.snapshot import Snapshot
 from gravad_tui.screens.export import ExportDialog
+from gravad_tui.widgets.bars import entitle
 
 NO_RESULT = "There is no result for this yet. Press r to search it."
 
@@ -79,12 +80,10 @@ class Tab(Vertical):
     def chosen(self) -> list[str]:
         return self._marked_keys() or ([self.current] if self.current else [])
 
-    def entitle(self, *parts: str) -> None:
+    def show_title(self, *parts: str) -> None:
         marked = f"{len(self.marked):,} marked" if self.marked else ""
         ranging = "range: move, then v" if self._anchor else ""
-        title = words.plain(" · ".join(filter(None, (*parts, marked, ranging))))
-        if title.markup != self.border_title:
-            self.border_title = title
+        entitle(self, words.plain(" · ".join(filter(None, (*parts, marked, ranging)))))
 
     def set_marks(self, marks: frozenset[str] = frozenset()) -> None:
         self._marks, self._anchor = marks, None

@@ -2,12 +2,27 @@
 
 from rich.style import Style
 from rich.text import Text
+from textual.content import Content
+from textual.strip import Strip
 from textual.widget import Widget
 
 from gravad_tui.keys import key_name
 from gravad_tui.model import words
 
 _ALWAYS = ("escape", "question_mark", "q")  # the last hints to be dropped
+
+
+def strip_of(widget: Widget, line: Text, style: Style | None = None) -> Strip:
+    """One line of a widget that draws its own."""
+    strip = Strip(line.render(widget.app.console))
+    return strip.adjust_cell_length(widget.size.width).apply_style(style or widget.rich_style)
+
+
+def entitle(widget: Widget, title: Text, subtitle: Text | None = None) -> None:
+    """Setting a title repaints all that is inside the border, even if it is the same."""
+    for name, text in (("border_title", title), ("border_subtitle", subtitle)):
+        if text is not None and Content.from_rich_text(text).markup != getattr(widget, name):
+            setattr(widget, name, text)
 
 
 class Line(Widget):

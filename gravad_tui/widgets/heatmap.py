@@ -14,6 +14,7 @@ from gravad_tui.keys import MOVES
 from gravad_tui.messages import Chosen, Moved
 from gravad_tui.model.heat import SIDE, TARGETS, Cell
 from gravad_tui.model.words import MARK
+from gravad_tui.widgets.bars import strip_of
 
 _AXIS = 5  # columns for the masses on the left
 
@@ -66,7 +67,7 @@ class HeatMap(Widget, can_focus=True):
     def render_line(self, y: int) -> Strip:
         width, height = self._cell_size
         row, within = divmod(y - 1, height)
-        line = Text(end="")
+        line = Text()
         if y == 0:
             line.append(" " * _AXIS + "".join(f"{mass:^{width}}" for mass in GRID_MASSES), "bold")
         elif row < SIDE and self._cells:
@@ -74,8 +75,7 @@ class HeatMap(Widget, can_focus=True):
             line.append(f"{GRID_MASSES[row] if is_middle else '':>{_AXIS - 1}} ", "bold")
             for target in TARGETS[row * SIDE : (row + 1) * SIDE]:
                 line.append(*self._slice(target, within)).append(" " * self._gap)
-        strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width)
-        return strip.apply_style(self.rich_style)
+        return strip_of(self, line)
 
     def _slice(self, target: str, within: int) -> tuple[str, str]:
         """One line of a cell, and its style."""

@@ -8,7 +8,6 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
-from textual_plot.plot_widget import FloatScalar
 
 from gravad_tui.model.figures import Figure
 from gravad_tui.model.words import finite
@@ -41,11 +40,6 @@ class _Axes(PlotWidget, can_focus=False):
     def on_resize(self) -> None:
         self.refresh(layout=True)
         self.paint()
-
-    def get_pixel_from_coordinate(self, x: FloatScalar, y: FloatScalar) -> tuple[int, int]:
-        """The cell that a line through this point crosses; the library's can be the next one."""
-        column, row = self.get_hires_pixel_from_coordinate(x, y)
-        return math.floor(column), math.floor(row)
 
 
 class Plot(Vertical):

@@ -8,7 +8,7 @@ from textual.containers import Vertical
 
 from gravad_engine.jobs.result import Result
 from gravad_tui.model import figures, report, words
-from gravad_tui.widgets.bars import Line
+from gravad_tui.widgets.bars import Line, entitle
 from gravad_tui.widgets.plot import Plot
 
 _EMPTY = "The result for the target under the cursor shows here.\nPress r to search it."
@@ -22,9 +22,7 @@ class Preview(Vertical):
         yield from (self._summary, self._scatter)
 
     def show(self, current: Result | None, results: Sequence[Result], assessing: bool) -> None:
-        title = words.plain(current.target if current else "No result yet")
-        if title.markup != self.border_title:
-            self.border_title = title
+        entitle(self, words.plain(current.target if current else "No result yet"))
         text = report.summary(current, "detector", assessing) if current else Text(_EMPTY, "dim")
         self._summary.show(text)
         self._scatter.show(figures.scatter(results, figures.MASSES[0], current))

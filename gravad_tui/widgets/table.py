@@ -1,28 +1,46 @@
-"""The table that three tabs use. It draws only the rows in view, so their number costs nothing."""
+"""The table that three tabs use. It draws only the rows in view, and of those only what changed."""
 
 from collections.abc import Collection, Sequence
-from typing import ClassVar, Generic
+from typing import ClassVar, Generic, NamedTuple
 
 from rich.text import Text
 from textual import events, on
 from textual.binding import BindingType
-from textual.geometry import Region, Size
-from textual.scroll_view import ScrollView
+from textual.geometry import Region
 from textual.strip import Strip
+from textual.widget import Widget
 
 from gravad_tui.keys import MOVES, PAGES
 from gravad_tui.messages import Chosen, Moved
+from gravad_tui.model.layout import Layout, thumb_of
 from gravad_tui.model.listing import Column, Row
 from gravad_tui.model.words import MARK
+from gravad_tui.widgets.bars import strip_of
 
 _GUTTER = 2  # for the cursor and the mark
-_MAX_GAP = 3
+_WHEEL = 3  # rows
 
 
-class Table(ScrollView, Generic[Row], can_focus=True):
-    """The heading and the first column stay put. `h` and `l` bring in the columns that are cut."""
+class _Look(NamedTuple):
+    """All that decides how a line is drawn, given the layout."""
 
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--cursor", "table--heading", "table--marked"}
+    cells: list[Text]
+    is_current: bool
+    is_marked: bool
+
+
+class Table(Widget, Generic[Row], can_focus=True):
+    """The heading and the first column stay put. `h` and `l` bring in the columns that are cut.
+
+    It scrolls by itself, since Textual lays out the whole screen again for each scroll.
+    """
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {
+        "table--cursor",
+        "table--heading",
+        "table--thumb",
+        "table--marked",
+    }
     BINDINGS: ClassVar[list[BindingType]] = [*MOVES, *PAGES]
     ALLOW_SELECT = False
 
@@ -30,15 +48,17 @@ class Table(ScrollView, Generic[Row], can_focus=True):
         super().__init__()
         self.columns = columns
         self.rows: Sequence[Row] = ()
-        self.cursor = 0
+        self.cursor = self._top = 0
+        self._thumb = range(0)  # the lines of the scroll bar's
         self._marked: Collection[str] = ()
         self._empty = ""
         self._headings = [Text(column.name) for column in columns]
-        self._widths = [len(column.name) for column in columns]  # they only grow, so none jitters
+        self._widths = [0] * len(columns)  # they only grow, so that no column jitters
         self._skipped = 0  # columns after the first
-        self._cells: dict[str, tuple[Row, list[Text]]] = {}  # of the rows in view
-        self._layout: list[tuple[int, int]] = []  # each column in view, and its width
-        self._gap = 1
+        self._layout = Layout((), 1)
+        self._cells: dict[str, tuple[Row, list[Text]]] = {}  # of the rows in view, by key
+        self._view: dict[str, _Look] = {}  # likewise
+        self._strips: dict[str, Strip] = {}  # likewise
 
     @property
     def current(self) -> Row | None:
@@ -47,29 +67,33 @@ class Table(ScrollView, Generic[Row], can_focus=True):
     def show(self, rows: Sequence[Row], cursor: int | None, empty: str) -> None:
         """With no `cursor`, it stays on its row, and that row stays where it is on the screen."""
         key, before = self.current.key if self.current else None, self.cursor
-        self.rows, self._empty = rows, empty
-        self.virtual_size = Size(0, len(rows) + 1)
+        top = self._top
         if cursor is None:
             self.cursor = next((i for i, row in enumerate(rows) if row.key == key), before)
-            if self.cursor != before:
-                self.scroll_relative(y=self.cursor - before, animate=False, immediate=True)
-        self._place(self.cursor if cursor is None else cursor, reveal=cursor is not None)
+            top += self.cursor - before
+        if not rows:
+            self.refresh()
+        self.rows, self._empty = rows, empty
+        self._place(self.cursor if cursor is None else cursor, top, reveal=cursor is not None)
 
     def show_marks(self, marked: Collection[str]) -> None:
         self._marked = marked
-        self.refresh()
+        self._repaint()
 
     def show_sort(self, sorted_by: Column[Row] | None, descending: bool) -> None:
-        for index, column in enumerate(self.columns):
-            arrow = "↑↓"[descending] if column is sorted_by else ""
-            self._headings[index] = Text(column.name + arrow)
-            self._widths[index] = max(self._widths[index], len(column.name + arrow))
+        headings = [Text(c.name + "↑↓"[descending] * (c is sorted_by)) for c in self.columns]
+        if headings != self._headings:
+            self._headings = headings
+            self.refresh()
+
+    @on(events.Resize)
+    def reveal(self) -> None:
+        self._place(self.cursor, self._top)
 
     def action_move(self, down: int, right: int) -> None:
-        has_more = bool(self._layout) and self._layout[-1][0] < len(self.columns) - 1
-        if right < 0 or has_more:
+        if right < 0 or self._has_more:
             self._skipped = max(self._skipped + right, 0)
-        self._place(self.cursor + down)
+        self._place(self.cursor + down, self._top)
         if down:
             self.post_message(Moved())
 
@@ -77,88 +101,102 @@ class Table(ScrollView, Generic[Row], can_focus=True):
         self.action_move(pages * max(self.size.height - 2, 1), 0)
 
     def action_end(self, direction: int) -> None:
-        self.action_move(direction * len(self.rows), 0)
+        self.action_move(direction * max(len(self.rows), 1), 0)
 
     def on_click(self, event: events.Click) -> None:
-        if event.y > 0 and (index := self.scroll_offset.y + event.y - 1) < len(self.rows):
-            self._place(index)
+        if event.y > 0 and (index := self._top + event.y - 1) < len(self.rows):
+            self.cursor = index
             self.post_message(Moved())
             if event.chain == 2:
                 self.post_message(Chosen())
 
-    @on(events.Resize)
-    def reveal(self) -> None:
-        self._place(self.cursor)
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(_WHEEL, 0)
 
-    def _place(self, cursor: int, reveal: bool = True) -> None:
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-_WHEEL, 0)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips = {}
+
+    @property
+    def _has_more(self) -> bool:
+        return bool(self._layout.columns) and self._layout.columns[-1][0] < len(self.columns) - 1
+
+    def _place(self, cursor: int, top: int, reveal: bool = True) -> None:
         self.cursor = max(min(cursor, len(self.rows) - 1), 0)
-        top, room = self.scroll_offset.y, max(self.size.height - 1, 1)
-        if reveal and self.size and not top <= self.cursor < top + room:
-            wanted = self.cursor if self.cursor < top else self.cursor - room + 1
-            self.set_scroll(None, wanted)
-            self.scroll_target_y = wanted
-        self.refresh()
+        if (room := self.size.height - 1) > 0:
+            top = min(max(top, self.cursor - room + 1), self.cursor) if reveal else top
+            self._top = max(min(top, len(self.rows) - room), 0)
+        self._repaint()
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        top, before = self.scroll_offset.y, self._cells
+    def _repaint(self) -> None:
+        top, known, view = self._top, self._cells, {}
         self._cells = {}
-        for row in self.rows[top : top + self.size.height]:
-            old, cells = before.get(row.key, (None, []))
+        for index, row in enumerate(self.rows[top : top + max(self.size.height - 1, 0)], top):
+            old, cells = known.get(row.key, (None, []))
             if old != row:
                 cells = [column.cell(row) for column in self.columns]
-                self._widths = list(map(max, self._widths, (cell.cell_len for cell in cells)))
+                self._widen(cells)
             self._cells[row.key] = row, cells
-        self._lay_out()
-        return super().render_lines(crop)
+            view[row.key] = _Look(cells, index == self.cursor, row.key in self._marked)
+        self._widen(self._headings)
+        room = self.size.width - _GUTTER - 1
+        ends_in_prose = self.columns[-1].value is None
+        layout = Layout.of(self._widths, self._skipped, room, ends_in_prose)
+        before, self._view = self._view, view
+        kept = (key for key in self._strips if view.get(key) == before[key])
+        self._strips = {key: self._strips[key] for key in kept if layout == self._layout}
+        thumb = thumb_of(top, len(view), len(self.rows))
+        if (layout, thumb, list(view)) != (self._layout, self._thumb, list(before)):
+            self._layout, self._thumb = layout, thumb
+            self.refresh()
+        else:
+            for y, key in enumerate(view, 1):
+                if view[key] != before[key]:
+                    self.refresh(Region(0, y, self.size.width, 1))
 
-    def _lay_out(self) -> None:
-        room = self.scrollable_content_region.width - _GUTTER - 1
-        widths = [min(self._widths[0], max(room // 5, 15)), *self._widths[1:]]
-        shown, used = [0], widths[0]
-        for index in range(1 + self._skipped, len(widths)):
-            is_prose = index == len(widths) - 1 and self.columns[index].value is None
-            if used + 1 + widths[index] > room and not is_prose and len(shown) > 1:
-                break
-            if is_prose:
-                widths[index] = max(min(widths[index], room - used - 2 * len(shown)), 1)
-            shown.append(index)
-            used += 1 + widths[index]
-        self._gap = min(1 + max(room - used, 0) // (len(shown) - 1), _MAX_GAP)
-        spare = room - used - (self._gap - 1) * (len(shown) - 1)
-        widths[0] = min(self._widths[0], widths[0] + max(spare, 0))
-        self._layout = [(index, widths[index]) for index in shown]
+    def _widen(self, cells: Sequence[Text]) -> None:
+        self._widths = list(map(max, self._widths, (cell.cell_len for cell in cells)))
 
     def render_line(self, y: int) -> Strip:
-        index, style = self.scroll_offset.y + y - 1, self.rich_style
-        width = self.scrollable_content_region.width
+        width = self.size.width
         if y == 0:
             line = self._line("‹ " if self._skipped else "  ", self._headings)
             line.truncate(width - 1, pad=True)
-            line.append("›" if self._layout[-1][0] < len(self.columns) - 1 else " ")
-            style += self.get_component_rich_style("table--heading")
-        elif index < len(self.rows):
-            key = self.rows[index].key
-            gutter = " >"[index == self.cursor] + (MARK if key in self._marked else " ")
-            line = self._line(gutter, self._cells[key][1])
-            if key in self._marked:
-                marked = self.get_component_rich_style("table--marked", partial=True)
-                line.stylize(marked, 1, _GUTTER + self._layout[0][1])
-            if index == self.cursor:
-                style += self.get_component_rich_style("table--cursor")
-                if style.reverse:  # colours would turn into patches
-                    line = Text(line.plain)
-        else:
-            line = Text(self._empty.center(width) if not self.rows and y == 3 else "")
-        strip = Strip(line.render(self.app.console)).adjust_cell_length(width)
-        return strip.apply_style(style)
+            return self._strip(line + "›" * self._has_more, "table--heading")
+        if y > len(self._view):
+            return self._strip(Text(self._empty.center(width) if y == 3 and not self.rows else ""))
+        key = list(self._view)[y - 1]
+        if key not in self._strips:
+            self._strips[key] = self._row(self._view[key])
+        strip = self._strips[key].adjust_cell_length(width, self.rich_style)
+        if y - 1 not in self._thumb:
+            return strip
+        return strip.crop(0, width - 1) + self._strip(Text("▐"), "table--thumb").crop(0, 1)
+
+    def _row(self, look: _Look) -> Strip:
+        line = self._line(" >"[look.is_current] + (MARK if look.is_marked else " "), look.cells)
+        if look.is_marked:
+            marked = self.get_component_rich_style("table--marked", partial=True)
+            line.stylize(marked, 1, _GUTTER + self._layout.columns[0][1])
+        if not look.is_current:
+            return self._strip(line)
+        is_reversed = self.get_component_rich_style("table--cursor").reverse
+        return self._strip(Text(line.plain) if is_reversed else line, "table--cursor")
 
     def _line(self, gutter: str, cells: Sequence[Text]) -> Text:
-        line = Text(gutter, end="")
-        for index, width in self._layout:
+        line = Text(gutter)
+        for index, width in self._layout.columns:
             cell = cells[index].copy()
             cell.truncate(width, overflow="ellipsis")
             room = " " * (width - cell.cell_len)
-            parts = (room, cell) if self.columns[index].form else (cell, room)
-            for part in (*parts, " " * self._gap):
-                line.append(part)
+            line.append(room if self.columns[index].form else "").append(cell)
+            line.append(("" if self.columns[index].form else room) + " " * self._layout.gap)
         return line
+
+    def _strip(self, line: Text, *component: str) -> Strip:
+        return strip_of(
+            self, line, self.get_component_rich_style(*component) if component else None
+        )

@@ -1,0 +1,99 @@
+"""The live panel's lines: the search's numbers and trace, and the batch's progress and history."""
+
+import statistics
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from gravad_engine.binary import Binary
+from gravad_engine.jobs.result import Result
+from gravad_tui.model import words
+from gravad_tui.model.snapshot import Search, Snapshot
+
+_WELCOME = "Press r to search the target under the cursor. The Grid, on 2, needs no network."
+_NUMBERS, _SCALE, _BATCH = 33, 7, 21  # columns
+
+
+def title(snapshot: Snapshot) -> Text:
+    search = snapshot.search
+    text = words.plain(f"{search.label} · {search.status}" if search else "Search")
+    job = next((job for job in snapshot.batch if job.id in snapshot.running), None)
+    if job and not (search and search.label == job.label):
+        text += words.plain(f" · now {job.label}: {snapshot.status(job)}", "not bold")
+    return text
+
+
+def place(snapshot: Snapshot) -> Text:
+    """Only JAX knows the device, so it comes from the latest result."""
+    latest = next(iter(snapshot.results.by_id.values()), None)
+    return words.plain(f"{snapshot.host} · {latest.device}" if latest else snapshot.host)
+
+
+def lines(snapshot: Snapshot, width: int, height: int) -> list[Text]:
+    batch_width = max(_BATCH, width // 3 * (width > 120)) if snapshot.batch else 0
+    left = _search(snapshot.search, width - batch_width, height)
+    right = _batch(snapshot, batch_width, height) if snapshot.batch else []
+    return _beside(height, (left, width - batch_width), (right, batch_width))
+
+
+def _beside(height: int, *blocks: tuple[Sequence[Text], int]) -> list[Text]:
+    rows = [Text() for _ in range(height)]
+    for block, width in blocks:
+        for row, line in zip(rows, [*block, *[Text()] * height], strict=False):
+            cut = line.copy()
+            cut.truncate(max(width, 0), overflow="crop", pad=True)
+            row.append(cut)
+    return rows
+
+
+def _search(search: Search | None, width: int, height: int) -> list[Text]:
+    trace = words.finite([point.network_snr for point in search.trace]) if search else []
+    if search is None or search.remark or not trace:
+        style = "red" if search and search.status == "failed" else ""
+        return words.wrapped(search.remark if search else _WELCOME, width - 2, style)
+    room = width - _NUMBERS - _SCALE
+    ends = [f" {max(trace):.1f}", *[""] * (height - 2), f" {min(trace):.1f}"]
+    chart = words.chart(trace, room, height, min(trace))
+    scale = [Text(end, "dim") for end in ends]
+    return _beside(height, (_numbers(search), _NUMBERS), (chart, room), (scale, _SCALE))
+
+
+def _numbers(search: Search) -> list[Text]:
+    """A short panel has the first three."""
+    first, last, result = search.trace[0], search.trace[-1], search.result
+    binary = Binary(last.mass1, last.mass2)
+    verdict = words.verdict(result, search.status == "assessing") if result else Text(last.stage)
+    facts = (
+        ("SNR", Text(f"{last.network_snr:.2f}", "bold"), f"from {first.network_snr:.2f}"),
+        ("templates", Text(f"{last.templates:,}"), f"(paper {words.PAPER_TEMPLATES})"),
+        ("masses", Text(f"{last.mass1:.1f} + {last.mass2:.1f}"), "detector"),
+        ("chirp", Text(f"{binary.chirp_mass:.1f}"), f"total {binary.total_mass:.1f}"),
+        ("verdict" if result else "stage", verdict, ""),
+    )
+    return [Text.assemble((f"{a:10}", "dim"), b, (f" {c}", "dim")) for a, b, c in facts]
+
+
+def _batch(snapshot: Snapshot, width: int, height: int) -> list[Text]:
+    results = [result for job in snapshot.batch if (result := snapshot.result_of(job))]
+    total = len(snapshot.batch)
+    tally = f" {total - snapshot.left}/{total}"
+    bar = words.progress_bar(1 - snapshot.left / total, width - len(tally))
+    room = width - len("SNRs ")
+    snrs = [result.network_snr for result in results[-room:]]
+    chart = words.chart(snrs, len(snrs) * min(room // max(len(snrs), 1), 3), height - 2, 0.0)
+    history = _beside(height - 2, ([Text("SNRs" * bool(snrs), "dim")], width - room), (chart, room))
+    return [bar + tally, _remarks(snapshot, results, width > _BATCH), *history]
+
+
+def _remarks(snapshot: Snapshot, results: Sequence[Result], is_wide: bool) -> Text:
+    remarks = []
+    if snapshot.left and snapshot.paused:
+        remarks.append(Text("paused", "bold yellow"))
+    elif snapshot.seconds_left:
+        remarks.append(Text(f"{words.duration(max(snapshot.seconds_left.values()))} left"))
+    if failed := sum(job.state == "failed" for job in snapshot.batch):
+        remarks.append(Text(f"{failed} failed", "red"))
+    if results and (is_wide or not remarks):
+        mean = statistics.fmean(result.templates for result in results)
+        remarks.append(Text(f"{mean:,.{1 if mean < 100 else 0}f} templates each", "dim"))
+    return Text(", ").join(remarks)
