@@ -42,35 +42,32 @@ def main(results: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(GRAVAD_HOME=f"{scratch}/home", GRAVAD_OFFLINE="1", JAX_PLATFORMS="cpu")
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
-        empty = _first_frame(_EMPTY_APP)
-        _row("first frame, an empty Textual app", f"{empty:.2f} s")
-        first = _first_frame(APP)
-        _row("first frame, no results", f"{first:.2f} s", f"{first / empty:.2f} times that")
+        _first_frames("no results")
         _batch(_RUNNER, "queue", "run")  # this one may compile
         alone, watched = _batch(_RUNNER, "queue", "run"), _batch(APP)
         _row("the grid, `gravad queue run`", f"{alone:.1f} s")
         _row("the grid, in the app", f"{watched:.1f} s", f"{watched / alone:.2f} times that")
         _keys_and_idling(rounds)
         _fill_store(results)
-        full = _first_frame(APP)
-        _row(
-            f"first frame, {results:,} results", f"{full:.2f} s", f"{full / empty:.2f} times empty"
-        )
+        _first_frames(f"{results:,} results")
         _keys_and_idling(rounds)
 
 
 def _row(name: str, figure: str, remark: str = "") -> None:
-    print(f"{name:44}{figure:>9}  {remark}".rstrip(), flush=True)
+    print(f"{name:48}{figure:>9}  {remark}".rstrip(), flush=True)
 
 
-def _first_frame(code: str) -> float:
-    def once() -> float:
+def _first_frames(stored: str) -> None:
+    def once(code: str) -> float:
         began = time.perf_counter()
         with Terminal(code) as terminal:
             terminal.wait_for(_FIRST_FRAME)
             return time.perf_counter() - began
 
-    return statistics.median(once() for _ in range(STARTS))
+    pairs = [(once(_EMPTY_APP), once(APP)) for _ in range(STARTS)]
+    empty, ours = map(statistics.median, zip(*pairs, strict=True))
+    remark = f"{ours / empty:.2f} times an empty Textual app's {empty:.2f} s"
+    _row(f"first frame, {stored}", f"{ours:.2f} s", remark)
 
 
 def _queue_grids(number: int) -> None:

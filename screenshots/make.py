@@ -4,41 +4,75 @@ import asyncio
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from gravad_engine.jobs.settings import Settings
-from gravad_engine.jobs.worker import Worker
+from gravad_engine.data import catalogue, strain_dir
+from gravad_engine.jobs.target import GRID, expand
+from gravad_engine.queue.searcher import Searcher
+from gravad_engine.queue.worker import Worker
 from gravad_tui.app import GravadApp
+from gravad_tui.model.preferences import Preferences
+from gravad_tui.model.source import Source
+from gravad_tui.widgets.plot import Plot
 
 HERE = Path(__file__).parent
-EVENTS = ["GW170104", "GW170608", "GW170729", "GW170809", "GW170823", "GW190521_074359"]
+SMALL, LARGE = (100, 28), (186, 46)
+METHODS = ({"effort": "quick"}, {"method": "adam"}, {"method": "adam_sa"}, {"method": "sgd_sa_p"})
+_SETTLE_SECONDS = 1.0
 
 
-async def take(app: GravadApp) -> None:
-    async with app.run_test(size=(104, 26)) as pilot:
+async def take(app: GravadApp, events: list[str]) -> None:
+    async with app.run_test(size=SMALL) as pilot:
 
-        async def shoot(name: str, *keys: str) -> None:
+        async def until(condition: Callable[[], object]) -> None:
+            while not condition():
+                await pilot.pause(0.05)
+
+        async def search(targets: list[str], leaving: int = 0, **changes: object) -> None:
+            jobs = len(app.home.snapshot.jobs) + len(targets)
+            await app.link.call(lambda source: source.add(targets, **changes))
+            await until(lambda: len(app.home.snapshot.jobs) == jobs)
+            await until(lambda: app.home.snapshot.left <= leaving)
+
+        async def shoot(name: str, size: tuple[int, int], *keys: str) -> None:
+            await pilot.resize_terminal(*size)
             await pilot.press(*keys)
             await app.keys_handled()
-            await pilot.pause(0.3)
-            while any(job.open for job in app.worker.jobs):
-                await pilot.pause(0.3)
-            await pilot.pause(0.3)
+            if name == "details":
+                await until(lambda: sum(bool(p.figure.series) for p in app.screen.query(Plot)) > 2)
+            await pilot.pause(_SETTLE_SECONDS)
             app.save_screenshot(f"{name}.svg", str(HERE))
 
-        app.worker.add([*EVENTS, "sim:50_40", "sim:90_20", "GW150914", "GW151226"])
-        await shoot("results", "4")
-        await shoot("events", "1", "slash", *"local", "enter", "j", "j")
-        await shoot("grid", "2", "a", "r")
+        for changes in METHODS:
+            await search(["GW150914"], **changes)
+        await search(expand(GRID))
+        await shoot("grid", SMALL, "2", "j", "j", "j", "l", "l")
+        await pilot.press("3", "C")
+        await until(lambda: not app.home.snapshot.jobs)
+        await search(events[::-1], leaving=len(events) - 4)
+        app.save_screenshot("queue.svg", str(HERE))
+        await until(lambda: not app.home.snapshot.left)
+        await shoot("events", SMALL, "1", "slash", *"local snr>11", "enter", *"j j j")
+        await shoot("results", LARGE, "4")
+        await shoot("details", LARGE, "enter")
+        await shoot("methods", (100, 20), "escape", "m")
+
+
+def main(data: Path) -> None:
+    files = strain_dir.scan(data / "strain")
+    in_range = (event for event in catalogue.events() if not event.why_out_of_range)
+    events = [event.name for event in in_range if any(file.holds(event.gps) for file in files)]
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(GRAVAD_HOME=home, COLORTERM="truecolor", TERM="xterm-256color")
+        os.environ.pop("NO_COLOR", None)
+        preferences = Preferences({"strain_dir": data / "strain", "offline": True})
+        worker = Worker(Searcher(lambda: preferences.settings))
+        try:
+            asyncio.run(take(GravadApp(Source(worker, preferences, host="node1")), events))
+        finally:
+            worker.stop(timeout=60)
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1])
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["GRAVAD_HOME"] = home
-        worker = Worker(Settings(strain_dir=data / "strain", psd_dir=data / "psd"))
-        worker.start()
-        try:
-            asyncio.run(take(GravadApp(worker)))
-        finally:
-            worker.stop()
+    main(Path(sys.argv[1]))

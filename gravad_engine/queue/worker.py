@@ -20,7 +20,7 @@ from gravad_engine.queue.job import OPEN, Job, Outcome
 _IDLE_SECONDS = 0.5  # between looks for jobs that other processes have added
 _RELIST_SECONDS = 5.0  # listing before every job would make a long queue quadratic
 
-# Given a job, the one likely to follow it and where to report. It fails with `GravadError`.
+# Given a job, the one likely to follow it and where to report.
 RunJob = Callable[[Job, Job | None, Callable[[Progress], None]], Result]
 
 
@@ -142,6 +142,8 @@ class Worker:
             return error.result, str(error)
         except GravadError as error:
             return None, str(error)
+        except Exception as error:  # whatever runs the job, it must not take down the batch
+            return None, f"{live.job.label} failed: {error!r}"
 
     def _report(self, live: Live, progress: Progress) -> None:
         if self._stopping.is_set() or not live.job.path.exists():

@@ -35,6 +35,8 @@ class Source:
         self._queue, self._shelf, self._local = Queue(), Shelf(), LocalData()
         self._watch = Watch([paths.queue(), *(paths.queue() / state for state in STATES)])
         self._last = Snapshot(host or socket.gethostname().partition(".")[0])
+        self._stored = self._shelf.results
+        self._ended: Search | None = None
         self._batch: set[str] = set()
         self._trouble: str | None = None
 
@@ -131,30 +133,29 @@ class Source:
         """The same object for as long as nothing changes, so that screens can tell."""
         stored, last = self._shelf.results, self._last.results
         fit = None if fit is None or fit.id in stored else fit
-        by_id = {fit.id: fit} | stored if fit else stored
         unread = len(self._shelf.unread)
-        is_same = (last.unread, last.assessing, last.by_id) == (unread, fit, by_id)
-        return last if is_same else Results(by_id, unread, fit)
+        if (last.unread, last.assessing) == (unread, fit) and stored is self._stored:
+            return last
+        self._stored = stored
+        return Results({fit.id: fit} | stored if fit else stored, unread, fit)
 
     def _search(self, live: Live | None, ended: Job | None, results: Results) -> Search | None:
         """A search is over in a blink, so the last trace stays until there is a new one."""
-        last = self._last.search
-        if live and live.progress.trace:
-            progress = live.progress
-            return Search(live.job.label, progress.phase, progress.trace, progress.fit)
         if ended:
             result = results.by_id.get(ended.outcome.result or "")
             trace = result.trace if result else ()
-            return Search(ended.label, ended.status, trace, result, ended.outcome.error or "")
-        if last and last.trace and last.status not in ("searching", "assessing"):
-            if live or results.by_id.keys() == self._last.results.by_id.keys():
-                return last
-        elif live:
-            phase = live.progress.phase
-            remark = _COMPILING if phase == "compiling" else live.progress.describe()
-            return Search(live.job.label, phase, remark=remark)
-        elif last and last.status == "failed":
-            return last
+            self._ended = Search(
+                ended.label, ended.status, trace, result, ended.outcome.error or ""
+            )
+        elif not live and results is not self._last.results:  # a deletion, or another's result
+            self._ended = None
+        if live and (live.progress.trace or not (self._ended and self._ended.trace)):
+            progress = live.progress
+            remark = _COMPILING if progress.phase == "compiling" else progress.describe()
+            remark = "" if progress.trace else remark
+            return Search(live.job.label, progress.phase, progress.trace, progress.fit, remark)
+        if self._ended:
+            return self._ended
         newest = next(iter(results.by_id.values()), None)
         return Search(newest.target, "stored", newest.trace, newest) if newest else None
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import ClassVar, Generic, NamedTuple
 
 from rich.text import Text
-from textual import events, on
+from textual import events
 from textual.binding import BindingType
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -49,6 +49,7 @@ class Table(Widget, Generic[Row], can_focus=True):
         self.columns = columns
         self.rows: Sequence[Row] = ()
         self.cursor = self._top = 0
+        self._room = Size(0, 0)  # kept while it is hidden, so that it comes back in one frame
         self._thumb = range(0)  # the lines of the scroll bar's
         self._marked: Collection[str] = ()
         self._empty = ""
@@ -86,7 +87,11 @@ class Table(Widget, Generic[Row], can_focus=True):
             self._headings = headings
             self.refresh()
 
-    @on(events.Resize)
+    def on_resize(self) -> None:
+        if self.size and self.size != self._room:
+            self._room, self._strips = self.size, {}
+            self.reveal()
+
     def reveal(self) -> None:
         self._place(self.cursor, self._top)
 
@@ -98,7 +103,7 @@ class Table(Widget, Generic[Row], can_focus=True):
             self.post_message(Moved())
 
     def action_page(self, pages: int) -> None:
-        self.action_move(pages * max(self.size.height - 2, 1), 0)
+        self.action_move(pages * max(self._room.height - 2, 1), 0)
 
     def action_end(self, direction: int) -> None:
         self.action_move(direction * max(len(self.rows), 1), 0)
@@ -116,9 +121,12 @@ class Table(Widget, Generic[Row], can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-_WHEEL, 0)
 
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, self._restyle)
+
+    def _restyle(self, _: object) -> None:
         self._strips = {}
+        self.refresh()
 
     @property
     def _has_more(self) -> bool:
@@ -126,7 +134,7 @@ class Table(Widget, Generic[Row], can_focus=True):
 
     def _place(self, cursor: int, top: int, reveal: bool = True) -> None:
         self.cursor = max(min(cursor, len(self.rows) - 1), 0)
-        if (room := self.size.height - 1) > 0:
+        if (room := self._room.height - 1) > 0:
             top = min(max(top, self.cursor - room + 1), self.cursor) if reveal else top
             self._top = max(min(top, len(self.rows) - room), 0)
         self._repaint()
@@ -134,7 +142,7 @@ class Table(Widget, Generic[Row], can_focus=True):
     def _repaint(self) -> None:
         top, known, view = self._top, self._cells, {}
         self._cells = {}
-        for index, row in enumerate(self.rows[top : top + max(self.size.height - 1, 0)], top):
+        for index, row in enumerate(self.rows[top : top + max(self._room.height - 1, 0)], top):
             old, cells = known.get(row.key, (None, []))
             if old != row:
                 cells = [column.cell(row) for column in self.columns]
@@ -142,7 +150,7 @@ class Table(Widget, Generic[Row], can_focus=True):
             self._cells[row.key] = row, cells
             view[row.key] = _Look(cells, index == self.cursor, row.key in self._marked)
         self._widen(self._headings)
-        room = self.size.width - _GUTTER - 1
+        room = self._room.width - _GUTTER - 1
         ends_in_prose = self.columns[-1].value is None
         layout = Layout.of(self._widths, self._skipped, room, ends_in_prose)
         before, self._view = self._view, view
@@ -155,13 +163,13 @@ class Table(Widget, Generic[Row], can_focus=True):
         else:
             for y, key in enumerate(view, 1):
                 if view[key] != before[key]:
-                    self.refresh(Region(0, y, self.size.width, 1))
+                    self.refresh(Region(0, y, self._room.width, 1))
 
     def _widen(self, cells: Sequence[Text]) -> None:
         self._widths = list(map(max, self._widths, (cell.cell_len for cell in cells)))
 
     def render_line(self, y: int) -> Strip:
-        width = self.size.width
+        width = self._room.width
         if y == 0:
             line = self._line("‹ " if self._skipped else "  ", self._headings)
             line.truncate(width - 1, pad=True)
@@ -171,7 +179,7 @@ class Table(Widget, Generic[Row], can_focus=True):
         key = list(self._view)[y - 1]
         if key not in self._strips:
             self._strips[key] = self._row(self._view[key])
-        strip = self._strips[key].adjust_cell_length(width, self.rich_style)
+        strip = self._strips[key]
         if y - 1 not in self._thumb:
             return strip
         return strip.crop(0, width - 1) + self._strip(Text("▐"), "table--thumb").crop(0, 1)

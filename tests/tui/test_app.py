@@ -1,147 +1,262 @@
+"""The app on a real queue and store, with a fake engine."""
+
 import asyncio
 import csv
-import threading
+import functools
+import inspect
 
 import pytest
-from textual.events import Key
-from textual.widgets import Input, Label, Sparkline, Static
+from textual.pilot import Pilot
 
-from gravad_engine.jobs import lookahead, store, worker
-from gravad_engine.jobs.result import TracePoint
-from gravad_engine.jobs.runner import Progress
+from gravad_engine import paths
+from gravad_engine.jobs import store
 from gravad_engine.jobs.settings import Settings
+from gravad_engine.queue import folder
+from gravad_engine.queue.folder import Queue
+from gravad_engine.queue.searcher import Searcher
+from gravad_engine.queue.worker import Worker
 from gravad_tui.app import GravadApp
-from gravad_tui.widgets.table import Table
+from gravad_tui.keys import described
+from gravad_tui.model.preferences import Preferences
+from gravad_tui.model.source import Source
+from gravad_tui.screens.home import TABS
+from tests import fake_engine
+from tests.fake_engine import OUT_OF_MEMORY, hold, release, states, stored, until
 from tests.helpers import made_up_result
+from tests.tui.driving import press, screen, see, told
 
 
-def drive(script, stored=0):
-    async def session():
-        app = GravadApp(worker.Worker(Settings()))
-        app.worker.start()
+@pytest.fixture(autouse=True)
+def engine(monkeypatch):
+    fake_engine.install(monkeypatch.setattr)
+
+
+def in_app(test):
+    """Run an async test with a running app as its first argument."""
+
+    async def run(**fixtures):
+        preferences = Preferences({"offline": True})
+        app = GravadApp(Source(Worker(Searcher(lambda: preferences.settings)), preferences))
         try:
-            async with app.run_test(size=(80, 24)) as pilot:
-                await until(pilot, lambda: len(app.results) == stored)
-                await script(app, pilot)
+            async with app.run_test(size=(80, 24), notifications=True):
+                await test(app, **fixtures)
         finally:
-            assert app.worker.stop(timeout=60)
+            app.link.close()
+            app.link.source.worker.stop(60)
 
-    asyncio.run(session())
+    @functools.wraps(test)
+    def wrapper(**fixtures):
+        asyncio.run(run(**fixtures))
 
-
-async def until(pilot, condition):
-    async with asyncio.timeout(180):  # the first search compiles
-        while not condition():
-            await pilot.pause(0.02)
-
-
-async def press(pilot, *keys):
-    """All at once, as keys arrive over a slow link."""
-    for key in keys:
-        pilot.app.post_message(Key(key, {"space": " ", "slash": "/"}.get(key)))
-    await pilot.pause()
-    await pilot.app.keys_handled()
+    wrapper.__signature__ = inspect.signature(functools.partial(test, None))
+    del wrapper.__wrapped__
+    return wrapper
 
 
-def cells(app, tab):
-    table = app.query_one(f"#{tab} Table", Table)
-    return [[cell.plain.strip() for cell in table.get_row(key)] for key in table.rows]
+def save(*targets, **changes):
+    for number, target in enumerate(targets):
+        fields = {"id": f"r{number}", "target": target, "finished": f"2027-01-0{number + 1}"}
+        store.save(made_up_result(**fields | {"snr": {"H1": 9.0 + number}} | changes))
 
 
-def live(app):
-    return str(app.query_one("LivePanel Static", Static).content)
+def exported(path):
+    return [row["target"] for row in csv.DictReader(path.read_text().splitlines())]
 
 
-@pytest.fixture
-def held(monkeypatch):
-    """An engine that reports one step, and then the same one until it is released."""
-    release = threading.Event()
-
-    def run(name, settings, report, began):
-        while not release.wait(0.01):
-            report(Progress("searching", (TracePoint("survey", 256, 7.5, 30.0, 20.0),)))
-        if name == "sim:20_30":
-            raise MemoryError("[bold]no room")
-        return made_up_result(id=name, target=name)
-
-    monkeypatch.setattr(lookahead, "run", run)
-    return release
+@in_app
+async def test_marks_survive_the_filter_and_the_sort(app):
+    await press(app, " /snr>30", "<enter>", "ssss")
+    shown = [row.event for row in app.home.tab.table.rows]
+    assert [event.network_snr.value > 30 for event in shown] == [True] * len(shown)
+    masses = [event.mass2_source.value for event in shown if event.mass2_source.value]
+    assert masses == sorted(masses, reverse=True) != sorted(masses, key=str, reverse=True)
+    await press(app, "vjv", "<escape>")
+    await see(app, "Events 391 · ↓ mass2 · 3 marked")
+    await press(app, "r")
+    await until(lambda: len(stored()) == 3)
+    assert stored() == sorted(["GW150914", shown[0].name, shown[1].name])
 
 
-def test_a_grid_cell_is_searched_shown_and_exported(tmp_path):
-    async def script(app, pilot):
-        await press(pilot, "2", "j", "j", "j", "l", "l", "r")
-        await until(pilot, lambda: app.results)
-        (result,) = store.read_all().results
-        assert result.target == "sim:50_40"
-        assert app.query_one(Sparkline).data == [point.network_snr for point in result.trace]
-        assert f"{result.templates:,}" in live(app)
-        assert cells(app, "grid")[3][2] == f"{100 * (result.total_mass / 90 - 1):+.1f}%"
-        await press(pilot, "4")
-        assert cells(app, "results")[0][2] == f"{result.mass1:.1f}/50.0"
-        assert "detector frame" in str(app.query_one("#results .caption", Label).content)
-        await press(pilot, "e")
-        app.screen.query_one(Input).value = str(tmp_path / "out.csv")
-        await press(pilot, "enter")
-        (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
-        assert float(row["mass1"]) == result.mass1
-
-    drive(script)
+@in_app
+async def test_a_bad_filter_says_why_and_an_empty_one_says_what_to_press(app):
+    await press(app, "/colour>1")
+    await see(app, "no column is named colour", "Press escape to clear the filter")
+    await press(app, "<enter>", " avjGrymc", "<escape>", "<enter>", "<escape>", "3")
+    await see(app, "Nothing is queued. Press 1 or 2")
+    await press(app, "xRJKC4")
+    await see(app, "No results yet. Press 1 or 2")
+    await press(app, "dery")
+    await told(app, "No result here to export")
+    assert states() == {}
 
 
-def test_the_panel_is_live_and_a_running_job_can_be_cancelled(held):
-    async def script(app, pilot):
-        await press(pilot, "2", "r")
-        await until(pilot, lambda: "7.50" in live(app))
-        assert "256" in live(app)
-        await press(pilot, "3", "x")
-        await until(pilot, lambda: cells(app, "queue")[0][1] == "cancelled")
-        assert not app.results
-
-    drive(script)
+@in_app
+async def test_the_grid_marks_rows_and_blocks_and_fills_in(app):
+    await press(app, "2VjjjllvjlrG")
+    await until(lambda: len(stored()) == 13)
+    assert {"sim:20_100", "sim:50_40", "sim:60_50"} < set(stored())
+    await see(app, "Grid 13 of 81", "50 · · +0.6% -9.5% ·")  # 90.5 found, for 90 and 100
+    await press(app, "ss")
+    await see(app, "error in mass1", "50 · · +2.0% +2.0% ·")
 
 
-def test_a_crash_is_a_row_and_the_batch_goes_on(held):
-    async def script(app, pilot):
-        held.set()
-        await press(pilot, "2", "a", "r")
-        await until(pilot, lambda: len(app.results) == 80)
-        assert cells(app, "queue")[1] == [
-            "sim:20_30",
-            "failed",
-            "sim:20_30 failed: MemoryError('[bold]no room')",
-        ]
-
-    drive(script)
-
-
-def test_marks_survive_the_filter_and_failures_give_their_reason():
-    async def script(app, pilot):
-        await press(pilot, "1", "space", "slash", *"170817", "enter", "space", "r")
-        assert [row[0] for row in cells(app, "events")] == ["GW170817"]
-        await until(pilot, lambda: "outside GravAD's range" in live(app))
-        assert [row[:2] for row in cells(app, "queue")] == [
-            ["GW150914", "failed"],
-            ["GW170817", "failed"],
-        ]
-        await press(pilot, "escape")
-        await until(pilot, lambda: len(cells(app, "events")) == 391)
-
-    drive(script)
+@in_app
+async def test_the_panel_is_live_and_the_verdict_fills_in(app):
+    hold("sim:20_20")
+    await press(app, "2r4")
+    await see(app, "sim:20_20 · searching", "5.00 from 4.50", "500 (paper 8.67)", "51.0 + 39.5")
+    hold("sim:20_20", "assessing")
+    await see(app, "sim:20_20 5.00 assessing")
+    await press(app, "e", "<enter>")
+    await told(app, "No result here to export")
+    await see(app, "verdict assessing")
+    release("sim:20_20")
+    await see(app, "verdict signal", "37.0…41.0")
+    await press(app, "<escape>")
+    await see(app, "sim:20_20 · done", "5.00 from 4.50", "· cpu")
 
 
-def test_export_asks_before_it_overwrites_and_survives_a_bad_path(tmp_path):
-    async def script(app, pilot):
-        await press(pilot, "e")
-        for path, message in ((tmp_path / "no" / "x", "cannot be written"), (kept, "exists")):
-            app.screen.query_one(Input).value = str(path)
-            await press(pilot, "enter")
-            assert message in str(app.screen.query_one(Label).content)
-        assert kept.read_text() == "mine"
-        await press(pilot, "enter")
-        assert "sim:50_40" in kept.read_text()
+@in_app
+async def test_jobs_are_paused_reordered_cancelled_and_retried(app):
+    await press(app, "p2 l l r3")
+    await see(app, "PAUSED", "3 to go")
+    await press(app, "J")
+    await until(lambda: list(states()) == ["sim:20_30", "sim:20_20", "sim:20_40"])
+    await until(lambda: app.home.tab.table.cursor == 1)
+    await press(app, "xp")
+    await see(app, "sim:20_20 cancelled", "sim:20_40 done")
+    assert fake_engine.runs() == ["sim:20_30", "sim:20_40"]
+    await press(app, "R")
+    await see(app, "sim:20_20 done")
+    await press(app, "C")
+    await see(app, "Nothing is queued")
+    assert len(stored()) == 3
 
-    kept = tmp_path / "kept.csv"
-    kept.write_text("mine")
-    store.save(made_up_result())
-    drive(script, stored=1)
+
+@in_app
+async def test_a_failure_is_a_row_with_its_reason_as_plain_text(app):
+    Queue().add([OUT_OF_MEMORY, "sim:50_40"], Settings())
+    await press(app, "3")
+    await see(app, "sim:21_21 failed", "sim:50_40 done", "1 failed")
+    await press(app, "g", "<enter>")
+    await see(app, "─ sim:21_21 failed ─", "MemoryError('[bold]RESOURCE_EXHAUSTED')")
+
+
+@in_app
+async def test_export_takes_the_marked_or_visible_rows_and_asks_before_it_replaces(app, tmp_path):
+    path = tmp_path / "out.csv"
+    save("GW150914", "sim:50_40", "sim:60_40")
+    await press(app, "4/sim", "<enter>")
+    await see(app, "Results 2 of 3")
+    await press(app, f"e{tmp_path}/no/out.csv", "<enter>")
+    await see(app, "No such file")
+    await press(app, "<ctrl+u>", str(path), "<enter>")
+    await told(app, "Wrote 2 results")
+    await press(app, f"j e{path}", "<enter>")
+    await see(app, "Replace the file?")
+    await press(app, "<enter>")
+    assert exported(path) == ["sim:60_40", "sim:50_40"]
+    await press(app, "<enter>", "y")
+    await told(app, "Wrote 1 result")
+    assert exported(path) == ["sim:50_40"]
+
+
+@in_app
+async def test_results_are_copied_and_deleted_only_on_a_yes(app):
+    save("=[red]\x1b[2Jx", "sim:50_40")
+    await press(app, "4")
+    await see(app, "=[red] [2Jx 9.00 signal")
+    await press(app, "Gy")
+    heading, row = (line.split("\t") for line in app.clipboard.splitlines())
+    assert (heading[:2], row[:2]) == (["target", "SNR"], ["'=[red] [2Jx", "9.00"])
+    await press(app, "<enter>")
+    await see(app, "─ =[red] [2Jx ─")
+    await press(app, "<escape>", "d")
+    await see(app, "Delete 1 result?")
+    await press(app, "<enter>")
+    assert len(stored()) == 2
+    await press(app, "dy")
+    await see(app, "Results 1 ─")
+    assert stored() == ["sim:50_40"]
+
+
+@in_app
+async def test_the_store_is_followed_as_others_change_it(app):
+    save("sim:50_40", "sim:60_40")
+    (paths.results() / "bad.json").write_text("{")
+    await press(app, "4")
+    await told(app, "bad.json is damaged")
+    store.delete("r1")
+    save("sim:50_40", verdict=None)
+    await see(app, "Results 1 ─", "sim:50_40 9.00 cannot tell")
+
+
+@in_app
+async def test_settings_are_checked_as_typed_used_and_remembered(app):
+    await press(app, "ol", *["<down>"] * 6, "0")
+    await see(app, "distance must be from 1 to 100000")
+    await press(app, "<enter>")
+    await see(app, "!distance")
+    await press(app, "<backspace>", "900", "<enter>", "2rt")
+    await see(app, "method=sgd distance=900", "Grid 1 of 81")
+    assert Queue().jobs()[0].settings == Settings(method="sgd", distance=900, offline=True)
+    await until(lambda: Preferences({}).theme == "gravad-light")
+    assert Preferences({}).settings == Settings(method="sgd", distance=900)
+
+
+@in_app
+async def test_methods_stand_side_by_side(app):
+    await press(app, "rol", "<enter>", "r")
+    await see(app, "Results 2")
+    await press(app, "m")
+    await see(app, "GW150914 · methods side by side", "source newton sgd", "templates 500 500")
+
+
+@in_app
+async def test_own_files_are_completed_queued_and_not_remembered(app, tmp_path):
+    for name in ("my H1.hdf5", "my L1.hdf5"):
+        (tmp_path / name).touch()
+    await press(app, "O", "<enter>")
+    await see(app, "Name a file")
+    await press(app, f"{tmp_path}/ho", "<enter>")
+    await see(app, "there is no file")
+    await press(app, "<ctrl+u>", f"{tmp_path}/my*", "<down>", "12.5", "<enter>", "2r")
+    await until(lambda: len(stored()) == 2)
+    files, simulated = Queue().jobs()
+    assert (files.label, files.settings.gps) == ("my H1.hdf5 my L1.hdf5", 12.5)
+    assert simulated.settings == Settings(offline=True)
+
+
+@in_app
+async def test_every_action_is_in_the_help_and_the_palette(app):
+    bindings = [b for kind in (*TABS.values(), GravadApp) for b in described(kind, inherited=True)]
+    meanings = {binding.tooltip for binding in bindings}
+    assert meanings <= {command.title for command in app.get_system_commands(app.screen)}
+    await press(app, "?")
+    text = str(app.screen.query_one("Static").content)
+    assert [meaning for meaning in meanings if meaning not in text] == []
+    await press(app, "<escape>", "<ctrl+p>", "current row of cells")
+    await see(app, "V in Grid")
+    await press(app, "<enter>")
+    await see(app, "Grid 0 of 81", "9 marked")
+
+
+@in_app
+async def test_quitting_with_work_left_asks_and_escape_never_quits(app):
+    await press(app, "<escape>", "prq")
+    await see(app, "The queue has 1 job left")
+    await press(app, "<escape>")
+    assert "Quit" not in screen(app)
+    await press(app, "q")
+    app.simulate_key("s")
+    await until(lambda: app.return_value == "stop")
+    assert (states(), folder.is_paused()) == ({"GW150914": "waiting"}, True)
+
+
+@in_app
+async def test_the_mouse_moves_the_cursor_and_switches_tabs(app):
+    await Pilot(app).click("Table", offset=(5, 3))
+    await see(app, "> GW151226")
+    await Pilot(app).click("TabBar", offset=(22, 0))
+    await Pilot(app).click("HeatMap", offset=(23, 4))
+    await see(app, "sim:50_40 Press r")

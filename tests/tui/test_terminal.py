@@ -1,44 +1,138 @@
 """`gravad-tui` as a real process on a real terminal."""
 
-import os
-import pty
-import select
 import signal
 import subprocess
 import sys
+import termios
 
+import pandas as pd
 import pytest
+from astropy.table import Table
 
-LEAVE_FULL_SCREEN = b"\x1b[?1049l"
+from benchmarks.terminal import APP, Terminal
+from gravad_engine import paths
+from gravad_engine.jobs import store
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.queue.folder import Queue
+from tests.fake_engine import INSTALL, hold, release, runs, states, stored, wait_until
+
+LEAVE_FULL_SCREEN = "\x1b[?1049l"
+BATCH = ["sim:20_20", "sim:20_30", "sim:20_40"]
 
 
-def read_until(terminal, wanted):
-    seen = b""
-    while wanted not in seen:
-        assert select.select([terminal], [], [], 180)[0], f"never saw {wanted!r}"
-        seen += os.read(terminal, 65536)
+def watch_until(terminal, condition):
+    wait_until(lambda: (terminal.read(0), condition())[1])
 
 
-@pytest.mark.parametrize(
-    ("how", "when"), [("q", b" done"), ("SIGTERM", b" done"), ("q", b"compil")]
-)
-def test_leaving_in_the_middle_of_a_batch_is_clean(how, when, home, tmp_path, monkeypatch):
-    if when == b"compil":
-        monkeypatch.setenv("GRAVAD_CACHE", str(tmp_path / "empty"))
-    terminal, other_end = pty.openpty()
-    command = [sys.executable, "-c", "from gravad_tui.main import main; main()"]
-    streams = dict.fromkeys(["stdin", "stdout", "stderr"], other_end)
-    size = {"COLUMNS": "80", "LINES": "24"}
-    with subprocess.Popen(command, **streams, env=os.environ | size) as process:
-        try:
-            read_until(terminal, b"Mark all")
-            os.write(terminal, b"2ar")
-            read_until(terminal, when)
-            os.write(terminal, b"q") if how == "q" else process.send_signal(signal.SIGTERM)
-            read_until(terminal, LEAVE_FULL_SCREEN)
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-            os.close(terminal)
-            os.close(other_end)
-    assert any((home / "results").glob("*.json")) == (when == b" done")
+def leave(terminal):
+    """The exit status, once the terminal is as it was found."""
+    terminal.wait_for(LEAVE_FULL_SCREEN)
+    modes = termios.tcgetattr(terminal.device)[3]
+    assert modes & termios.ECHO
+    assert modes & termios.ICANON
+    watch_until(terminal, lambda: terminal.process.poll() is not None)
+    return terminal.process.returncode
+
+
+@pytest.fixture
+def busy():
+    """In the middle of a batch."""
+    hold(BATCH[1])
+    with Terminal(INSTALL + APP) as terminal:
+        terminal.wait_for("GW150914")
+        terminal.type("2vllr")
+        terminal.wait_for(f"{BATCH[1]} · searching")
+        yield terminal
+
+
+def test_a_batch_from_the_keyboard_alone_exports_what_is_stored(tmp_path):
+    hold("GW190403_051519")
+    with Terminal(INSTALL + APP) as terminal:
+        terminal.wait_for("GW150914")
+        terminal.type("/gw19 mass2>5\rv" + "j" * 11 + "r2ar3")
+        terminal.wait_for("93 to go")
+        terminal.type("jjx")
+        terminal.wait_for("Cancelled 1 job")
+        release("GW190403_051519")
+        terminal.wait_for("93/93")
+        terminal.type(f"4e{tmp_path / 'out.csv'}\r")
+        terminal.wait_for("Wrote 92 results")
+        terminal.type("q")
+        assert leave(terminal) == 0
+    assert list(states().values()) == ["done"] * 2 + ["cancelled"] + ["done"] * 90
+    wanted = {
+        r.id: (r.target, pytest.approx(r.true_mass1), r.snr["L1"]) for r in store.read_all().results
+    }
+    frame = pd.read_csv(tmp_path / "out.csv").to_dict("records")
+    for rows in (frame, Table.read(tmp_path / "out.csv")):
+        assert {r["id"]: (r["target"], r["true_mass1"], r["snr_L1"]) for r in rows} == wanted
+
+
+def test_after_a_hang_up_the_batch_is_finished_with_no_terminal(busy):
+    busy.hang_up()
+    release(BATCH[1])
+    assert busy.process.wait(60) == 0
+    assert runs() == stored() == BATCH
+
+
+def test_the_app_has_closed_while_a_hung_up_batch_still_runs(busy):
+    busy.process.send_signal(signal.SIGHUP)
+    busy.wait_for(LEAVE_FULL_SCREEN)
+    busy.hang_up()
+    release(BATCH[1])
+    assert busy.process.wait(60) == 0
+    assert runs() == stored() == BATCH
+
+
+@pytest.mark.parametrize(("how", "status"), [("SIGTERM", 143), ("SIGINT", 130), ("qs", 0)])
+def test_stopping_keeps_the_rest_and_restores_the_terminal(busy, how, status):
+    busy.type(how) if how == "qs" else busy.process.send_signal(getattr(signal, how))
+    assert leave(busy) == status
+    assert (list(states().values()), stored()) == (["done", "waiting", "waiting"], BATCH[:1])
+
+
+def test_sigterm_is_heeded_while_the_terminal_is_frozen(busy):
+    busy.type("1234" * 200)  # far more output than a terminal holds, and nothing reads it
+    busy.process.send_signal(signal.SIGTERM)
+    assert busy.process.wait(60) == 143
+    assert list(states().values()) == ["done", "waiting", "waiting"]
+
+
+def test_after_kill_9_the_next_start_resumes(busy):
+    busy.process.kill()
+    busy.process.wait()
+    release(BATCH[1])
+    with Terminal(INSTALL + APP) as terminal:
+        watch_until(terminal, lambda: set(states().values()) == {"done"})
+    assert (runs(), stored()) == ([*BATCH[:2], *BATCH[1:]], BATCH)
+
+
+def test_quitting_hands_the_rest_to_a_runner_that_outlives_the_terminal(busy):
+    busy.type("qb")
+    assert leave(busy) == 0
+    busy.hang_up()
+    wait_until(lambda: "detector frame" in (paths.queue() / "run.log").read_text())  # its table
+    assert (stored(), set(states().values())) == (BATCH, {"done"})
+
+
+def test_quitting_does_not_wait_for_the_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAVAD_CACHE", str(tmp_path / "empty"))
+    queued = Queue().add(BATCH, Settings())
+    with Terminal() as terminal:
+        terminal.wait_for("compiling")
+        terminal.type("qs")
+        assert leave(terminal) == 0
+    assert (Queue().jobs(), stored()) == (queued, [])
+
+
+def test_browsing_imports_neither_jax_nor_gwpy():
+    report = "import atexit, sys; atexit.register(lambda: print({'click', 'jax', 'gwpy'} & {*sys.modules}))"
+    with Terminal(f"{report}\n{APP}") as terminal:
+        terminal.wait_for("GW150914")
+        terminal.type("234q")
+        terminal.wait_for("{'click'}")
+
+
+def test_without_a_terminal_it_says_so():
+    done = subprocess.run([sys.executable, "-c", APP], input="", capture_output=True, text=True)
+    assert (done.returncode, "needs a terminal" in done.stderr) == (2, True)

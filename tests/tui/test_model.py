@@ -1,0 +1,147 @@
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gravad_engine import paths, run_search
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs.curves import curves_of
+from gravad_engine.jobs.settings import Settings, StrainFile
+from gravad_tui.model import form, listing, words
+from gravad_tui.model.layout import Layout, thumb_of
+from gravad_tui.model.preferences import Preferences
+from gravad_tui.model.rows import EVENT_COLUMNS, event_rows
+from gravad_tui.model.snapshot import Snapshot
+
+EVENTS = list(event_rows(Snapshot(local={"GW170104": "H1L1"})))
+FIELDS = [
+    n for groups in (form.SEARCH_GROUPS, form.FILE_GROUPS) for g in groups.values() for n in g
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("gw190521", "GW190521 GW190521_074359"),
+        ("190521 !0743", "GW190521"),
+        ("190521 SNR > 20", "GW190521_074359"),
+        ("190521 snr>", "GW190521 GW190521_074359"),
+        ("gwtc-1 red<=0.01", "GW170817"),
+        ("event<gw151100", "GW150914 GW151012"),
+        ("local", "GW170104"),
+        ("data=h1", "GW170104"),
+    ],
+)
+def test_filters(text, names):
+    assert [row.key for row in listing.filtered(EVENTS, EVENT_COLUMNS, text)] == names.split()
+
+
+@given(st.lists(st.sampled_from([*"<>=! -.1e[", "snr", "mass", "data", "nan", "inf"])).map("".join))
+def test_any_filter_keeps_some_rows_in_order_or_says_what_is_wrong(text):
+    rows = EVENTS[:30]
+    try:
+        kept = listing.filtered(rows, EVENT_COLUMNS, text)
+    except listing.FilterError:
+        return
+    assert kept == [row for row in rows if row in kept]
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_rows_without_a_value_sort_last(descending):
+    column = next(column for column in EVENT_COLUMNS if column.name == "mass1")
+    masses = [column.value(row) for row in listing.ordered(EVENTS, column, descending)]
+    known = sorted((mass for mass in masses if mass is not None), reverse=descending)
+    assert masses == known + [None] * (len(EVENTS) - len(known))
+
+
+@given(
+    st.lists(st.integers(1, 60), min_size=2), st.integers(0, 5), st.integers(20, 200), st.booleans()
+)
+def test_columns_fit_their_room_and_no_number_is_cut(wanted, skipped, room, ends_in_prose):
+    columns, gap = Layout.of(wanted, skipped, room, ends_in_prose)
+    assert sum(width for _, width in columns) + gap * (len(columns) - 1) <= room
+    cut = {index for index, width in columns if width != wanted[index]}
+    assert cut <= {0, (len(wanted) - 1) * ends_in_prose}
+
+
+@given(st.integers(1, 60), st.integers(1, 10_000))
+def test_the_scroll_bar_reaches_both_ends(shown, hidden):
+    assert thumb_of(0, shown, shown + hidden)[0] == 0
+    assert thumb_of(hidden, shown, shown + hidden)[-1] == shown - 1
+
+
+@given(
+    st.lists(st.floats(0, 1e3) | st.sampled_from([float("nan"), float("inf")])), st.integers(1, 50)
+)
+def test_a_sparkline_has_its_width_and_shows_the_peak(values, width):
+    line = words.sparkline(values, width).plain
+    assert (len(line), "▆" in line) == ((width, True) if words.finite(values) else (0, False))
+
+
+def test_every_setting_has_a_field_that_reads_back_what_it_shows(tmp_path):
+    assert sorted(FIELDS) == sorted([form.EVENT, *(field.name for field in fields(Settings))])
+    (file := tmp_path / "it's a [file]*").touch()
+    changed = Settings(
+        *("adam", "quick", False, ("H1", "V1"), (StrainFile(file, "H1"), StrainFile(file))),
+        *(("H1:A", "L1:B"), 5.0, 4096.0, tmp_path, True, 1126259462.4123),
+        *({"H1": file}, {"L1": file}, tmp_path, "none", 1e3, 7, None, 0.5, 2.0, 0.9, (20.0, 30.5)),
+        *(9, False),
+    )
+    assert len(changed.changes()) == len(fields(Settings))
+    for settings in (Settings(), changed):
+        values, errors = form.read({name: form.text_of(name, settings) for name in FIELDS})
+        assert (values.pop(form.EVENT), errors) == (None, {})
+        assert Settings(**values) == settings
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("seed", "1.5", "not a valid integer"),
+        ("distance", "nan", "distance must be"),
+        ("start", "5,5", "two masses from 11"),
+        ("detectors", "h1,x9", "'X9' is not one of"),
+        ("psd", "curve.txt", "H1=FILE"),
+        ("psd", "H1=/no/such.txt", "there is no file /no/such.txt"),
+        ("strain", "'open", "no closing quotation"),
+        ("strain_dir", "~nobody-has-this-name/x", "home directory"),
+        ("event", "GW150915", "did you mean GW150914"),
+    ],
+)
+def test_a_bad_field_names_its_cause(name, text, cause):
+    assert cause in form.read({name: text}).errors[name]
+
+
+def test_a_completed_name_is_read_as_that_file(tmp_path):
+    (file := tmp_path / "a b's [1].hdf5").touch()
+    (text,) = form.completions(f"H1={tmp_path}/a", several=True)
+    assert form.read({"strain": text}).values["strain"] == (StrainFile(file, "H1"),)
+
+
+def test_what_is_given_for_one_run_is_not_remembered():
+    Preferences({}).change({"seed": 5, "method": "adam"})
+    given = Preferences({"method": "sgd", "strain_dir": Path("/data"), "gps": 10.0})
+    assert given.settings == Settings(method="sgd", seed=5, strain_dir=Path("/data"))
+    given.change(vars(replace(given.settings, seed=6)))
+    assert Preferences({}).settings == Settings(method="adam", seed=6)
+
+
+def test_damaged_settings_are_named_and_newer_ones_are_never_replaced(home):
+    home.mkdir()
+    paths.settings().write_text('{"format": 1, "theme": null, "settings": {"seed": -1}}')
+    assert "is damaged" in Preferences({}).problem
+    paths.settings().write_text(newer := json.dumps({"format": 2}))
+    with pytest.raises(GravadError, match="newer GravAD"):
+        Preferences({}).change({"seed": 2})
+    assert paths.settings().read_text() == newer
+
+
+def test_without_noise_the_drawn_template_lies_on_the_data_and_the_snr_peaks_at_the_merger():
+    result = run_search("sim:50_40", noise="none")
+    (curves,) = curves_of(result).values()
+    peak, time = max(zip(curves.snr, curves.times, strict=True))
+    assert (peak, time) == (pytest.approx(result.network_snr, rel=0.01), pytest.approx(0, abs=1e-3))
+    assert curves.template == pytest.approx(curves.whitened, abs=0.02 * max(curves.whitened))

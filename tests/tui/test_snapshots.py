@@ -1,0 +1,136 @@
+"""Each screen as a picture. After a change that is meant, run `pytest --snapshot-update`."""
+
+import math
+
+import pytest
+
+from gravad_engine.data.gaps import Gate
+from gravad_engine.jobs.curves import Curves
+from gravad_engine.jobs.result import TracePoint
+from gravad_engine.jobs.settings import Settings
+from gravad_engine.jobs.target import resolve
+from gravad_engine.queue.forecast import Running
+from gravad_engine.queue.job import Job, Outcome
+from gravad_tui.app import GravadApp
+from gravad_tui.model import heat
+from gravad_tui.model.preferences import Preferences
+from gravad_tui.model.snapshot import Results, Search, Snapshot
+from gravad_tui.model.source import Source
+from tests.helpers import made_up_result
+from tests.tui.driving import press, see
+
+SMALL, LARGE = (80, 24), (200, 60)
+
+
+def found(target, error=0.0, **changes):
+    truth = resolve(target).truth.heavier_first()
+    mass1, mass2 = truth.mass1 * (1 + error), truth.mass2 * (1 + error)
+    trace = tuple(
+        TracePoint(
+            "survey" if n < 4 else "climb", 100 * n, 20 - 24 / n, mass1 + 9 / n, mass2 - 5 / n**2
+        )
+        for n in range(2, 10)
+    )
+    fields = {"id": target, "target": target, "mass1": mass1, "mass2": mass2, "trace": trace}
+    fields |= {"true_mass1": truth.mass1, "true_mass2": truth.mass2, "snr": {"H1": 14, "L1": 10}}
+    return made_up_result(**fields | changes)
+
+
+RESULTS = [
+    found(
+        "GW150914", 0.02, gates=(Gate("L1", 1000000020, 1000000020.5),), notes=("V1 was left out",)
+    ),
+    found(
+        "GW150914",
+        0.1,
+        id="adam",
+        method="adam",
+        options="method=adam",
+        verdict=None,
+        intervals=None,
+    ),
+    found("GW151012", -0.2, verdict="marginal", at_bound=("mass2",)),
+    found("GW170104", 0.3, verdict="glitch"),
+    *(found(target, (n % 7 - 3) / 50) for n, target in enumerate(heat.TARGETS[:30])),
+]
+JOBS = [
+    Job("a", 1, "GW150914", Settings(), "done", outcome=Outcome(result="GW150914", seconds=0.3)),
+    Job("b", 2, "GW151012", Settings(), "done", outcome=Outcome(None, "GW151012", True, 0.0)),
+    Job("c", 3, "GW151226", Settings(), "failed", outcome=Outcome("no room; free some", seconds=2)),
+    Job("d", 4, "GW170608", Settings(), "running"),
+    Job("e", 5, "sim:50_50", Settings(method="adam"), "running"),
+    Job("f", 6, "sim:50_60", Settings(), "cancelled"),
+    Job("g", 7, "sim:50_70", Settings()),
+]
+BUSY = Snapshot(
+    host="node1",
+    jobs=JOBS,
+    batch=JOBS,
+    running={
+        "d": Running("downloading", "H1 40%", 0.4, host="node2"),
+        "e": Running("searching", "climb, SNR 17.33 after 900 templates"),
+    },
+    seconds_left={"d": 12, "e": 1, "g": 130},
+    results=Results({result.id: result for result in RESULTS}),
+    local={"GW150914": "H1L1", "GW170814": "H1L1V1"},
+    search=Search("sim:50_50", "searching", RESULTS[0].trace),
+)
+
+
+class StillSource(Source):
+    """Its clock has stopped: every look gives the same snapshot."""
+
+    def __init__(self, snapshot):
+        super().__init__(None, Preferences({}))
+        self.look, self.start = lambda: snapshot, lambda: None
+
+    def curves(self, result):
+        times = [n / 1000 for n in range(-200, 50)]
+        chirp = [4 * math.exp(-30 * abs(t)) * math.sin(500 * t + 800 * t * t) for t in times]
+        noisy = [x + math.sin(n * n) / 2 for n, x in enumerate(chirp)]
+        snr = [1 + 13 / (1 + (200 * t) ** 2) for t in times]
+        return dict.fromkeys(result.snr, Curves(times, snr, noisy, chirp))
+
+
+# The size, the keys, and text that is there once the screen is complete.
+SCREENS = {
+    "events": (SMALL, [" j /gwtc-2 snr>12", "<enter>"], "2 marked"),
+    "grid": (SMALL, ["2jjjVj"], "9 marked"),
+    "queue": (SMALL, ["3k"], "no room; free some"),
+    "results": (SMALL, ["4"], "Results 34"),
+    "results_scrolled": (SMALL, ["4llllll"], "‹ target"),
+    "summary": (SMALL, ["4", "<enter>", "f"], "source frame"),
+    "climb": (SMALL, ["4", "<enter>", "l"], "* fit"),
+    "detector": (SMALL, ["4", "<enter>", "hh"], "━ template"),
+    "methods": (SMALL, ["4m"], "of the best"),
+    "scatter": (SMALL, ["4c"], "@ this"),
+    "settings": (SMALL, ["ol", *["<down>"] * 3, "X9"], "'X9' is not one of"),
+    "open": (SMALL, ["O"], "Name a file"),
+    "export": (SMALL, ["4efound.csv"], "found.csv"),
+    "delete": (SMALL, ["4 j d"], "Delete 2 results?"),
+    "quit": (SMALL, ["q"], "3 jobs left"),
+    "help": (SMALL, ["?"], "Every tab"),
+    "light": (SMALL, ["4"], "Results 34"),
+    "no_colour": (SMALL, ["2jjjVj"], "9 marked"),
+    "empty": (SMALL, ["4"], "No results yet"),
+    "large_results": (LARGE, ["4"], "+ 30 sims o 4 events"),
+    "large_grid": (LARGE, ["2"], "+ 30 sims @ this"),
+    "large_details": (LARGE, ["4", "<enter>"], "L1 whitened"),
+}
+
+
+@pytest.mark.parametrize("name", SCREENS)
+def test_screen(name, snap_compare, monkeypatch):
+    async def prepare(pilot):
+        await see(app, "node1")
+        await press(app, *keys)
+        await see(app, text)
+        await pilot.pause()
+
+    size, keys, text = SCREENS[name]
+    if name == "no_colour":
+        monkeypatch.setenv("NO_COLOR", "1")
+    if name == "light":
+        Preferences({}).change_theme("gravad-light")
+    app = GravadApp(StillSource(Snapshot("node1") if name == "empty" else BUSY))
+    assert snap_compare(app, terminal_size=size, run_before=prepare)
