@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, ClassVar, Literal
 
 from textual import on, work
@@ -13,8 +12,7 @@ from textual.theme import Theme
 
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.display import one_line
-from gravad_tui import themes
-from gravad_tui.keys import described, key_name
+from gravad_tui import palette, themes
 from gravad_tui.link import Link
 from gravad_tui.messages import Do
 from gravad_tui.model import form, words
@@ -45,9 +43,7 @@ class GravadApp(TypeaheadApp[Ending]):
         Binding("o", "settings", "settings", tooltip="Change the search settings"),
         Binding("O", "open", "open files", tooltip="Open your own strain files"),
         Binding("p", "pause", "pause", tooltip="Pause or resume the queue"),
-        Binding(
-            "t", "toggle_theme", show=False, tooltip="Switch between the dark and light themes"
-        ),
+        Binding("t", "toggle_theme", show=False, tooltip="Switch between dark and light"),
         Binding(
             "ctrl+p", "command_palette", "palette", tooltip="Find any action by name", priority=True
         ),
@@ -124,26 +120,7 @@ class GravadApp(TypeaheadApp[Ending]):
             self._do(lambda source: source.preferences.change_theme(theme.name))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        async def in_tab(name: str, action: str) -> None:
-            await self.run_action(action, await self.home.switch_to(name))
-
-        if screen is self.home:
-            for name, kind in TABS.items():
-                is_active = name == self.home.tab.id
-                for binding in described(kind, inherited=is_active):
-                    where = f"{key_name(binding)} in {name.title()}"
-                    yield SystemCommand(
-                        binding.tooltip, where, partial(in_tab, name, binding.action)
-                    )
-            for binding in described(type(self)):
-                action = partial(self.run_action, binding.action)
-                yield SystemCommand(binding.tooltip, key_name(binding), action)
-        else:
-            for _, binding, *_ in screen.active_bindings.values():
-                if binding.show and binding.action != "command_palette":
-                    action = partial(self.simulate_key, binding.key)
-                    yield SystemCommand(binding.description.capitalize(), key_name(binding), action)
-        yield SystemCommand("Choose a theme", "From a list", self.action_change_theme)
+        return palette.commands(self, screen)
 
     async def action_show(self, tab: str) -> None:
         await self.home.switch_to(tab)

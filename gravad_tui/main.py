@@ -44,7 +44,7 @@ def gravad_tui(context: click.Context, /, settings: Settings) -> int:
     try:
         ending = terminal.run(app, worker, signals)
         app.link.close()
-        if ending is None and not signals.stop and terminal.is_lost(signals):
+        if is_lost := ending is None and terminal.is_lost(signals):
             process.silence(0, 1, 2)
             for _ in process.drain(worker, signals):
                 list(worker.finished())
@@ -53,7 +53,8 @@ def gravad_tui(context: click.Context, /, settings: Settings) -> int:
     if ending == "hand over":
         log = process.hand_over(preferences.settings)
         output.say(f"the queue goes on in the background; see `gravad queue list`, or {log}")
-    return process.leave(128 + signals.stop if signals.stop else app.return_code or 0)
+    status = 0 if is_lost else app.return_code or 0
+    return process.leave(128 + signals.stop if signals.stop else status)
 
 
 def main() -> None:

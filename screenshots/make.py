@@ -17,9 +17,15 @@ from gravad_tui.model.source import Source
 from gravad_tui.widgets.plot import Plot
 
 HERE = Path(__file__).parent
-SMALL, LARGE = (100, 28), (186, 46)
+SMALL, LARGE = (100, 30), (196, 48)
 METHODS = ({"effort": "quick"}, {"method": "adam"}, {"method": "adam_sa"}, {"method": "sgd_sa_p"})
 _SETTLE_SECONDS = 1.0
+
+
+def save(app: GravadApp, name: str) -> None:
+    """Without `xml:space`, viewers other than browsers drop the spaces that line columns up."""
+    picture = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
+    (HERE / f"{name}.svg").write_text(picture, encoding="utf-8")
 
 
 async def take(app: GravadApp, events: list[str]) -> None:
@@ -42,7 +48,7 @@ async def take(app: GravadApp, events: list[str]) -> None:
             if name == "details":
                 await until(lambda: sum(bool(p.figure.series) for p in app.screen.query(Plot)) > 2)
             await pilot.pause(_SETTLE_SECONDS)
-            app.save_screenshot(f"{name}.svg", str(HERE))
+            save(app, name)
 
         for changes in METHODS:
             await search(["GW150914"], **changes)
@@ -51,7 +57,7 @@ async def take(app: GravadApp, events: list[str]) -> None:
         await pilot.press("3", "C")
         await until(lambda: not app.home.snapshot.jobs)
         await search(events[::-1], leaving=len(events) - 4)
-        app.save_screenshot("queue.svg", str(HERE))
+        save(app, "queue")
         await until(lambda: not app.home.snapshot.left)
         await shoot("events", SMALL, "1", "slash", *"local snr>11", "enter", *"j j j")
         await shoot("results", LARGE, "4")

@@ -15,7 +15,7 @@ from gravad_engine.jobs.display import one_line
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import expand, resolve
-from gravad_engine.queue import folder, process
+from gravad_engine.queue import folder, heartbeat, process
 from gravad_engine.queue.folder import Queue
 from gravad_engine.queue.job import OPEN, ROW_FIELDS, Job, State
 from gravad_engine.queue.searcher import Searcher
@@ -153,7 +153,10 @@ def clear() -> None:
 
 
 def _listed() -> list[Job]:
-    jobs = (view := Queue()).jobs()
+    view = Queue()
+    with contextlib.suppress(GravadError):  # a queue that is only readable can still be listed
+        heartbeat.recover(view.jobs(["running"]))
+    jobs = view.jobs()
     for problem in view.problems:
         output.say(problem)
     return jobs

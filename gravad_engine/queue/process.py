@@ -39,8 +39,9 @@ class Signals:
 
 def drain(worker: Worker, signals: Signals) -> Generator[None, None, None]:
     """Finish the queue, unless told to stop. Yields a few times a second, and once at the end."""
-    worker.drain()
     try:
+        if not signals.stop:
+            worker.drain()
         while worker.alive and not signals.stop:
             time.sleep(_POLL_SECONDS)
             yield

@@ -27,7 +27,8 @@ class Layout(NamedTuple):
             else:
                 break
         gaps = max(len(widths) - 1, 1)
-        widths[0] = max(min(wanted[0], room - sum(widths.values()) + widths[0] - gaps), 1)
+        spare = room - sum(widths.values()) - gaps
+        widths[0] = max(min(wanted[0], widths[0] + spare - gaps * (spare >= gaps)), 1)
         gap = min(max((room - sum(widths.values())) // gaps, 1), _MAX_GAP)
         return cls(tuple(widths.items()), gap)
 

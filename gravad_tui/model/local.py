@@ -32,7 +32,7 @@ class LocalData:
     def _walk(self, folder: Path) -> None:
         try:
             files = strain_dir.scan(folder)
-        except GravadError as error:
+        except (GravadError, OSError) as error:
             self.problem = str(error)
             return
         found = {

@@ -22,7 +22,7 @@ class Preferences:
         self.problem: str | None = None
         self.files = {name: value for name, value in given.items() if name in FILE_SETTINGS}
         self._remembered = Settings()
-        self._is_newer = False
+        self._is_newer, self._must_be_offline = False, bool(given.get("offline"))
         self._read()
         rest = {name: value for name, value in given.items() if name not in FILE_SETTINGS}
         self.settings = replace(self._remembered, **rest)
@@ -33,12 +33,17 @@ class Preferences:
     def change(self, values: Mapping[str, Any]) -> str:
         """Use these from now on, and remember those that differ from what was in use."""
         changes = {name: v for name, v in values.items() if v != getattr(self.settings, name)}
+        is_refused = self._must_be_offline and changes.pop("offline", None) is not None
         self.settings = self.settings_with(changes)
         try:
             self._remembered = replace(self._remembered, **changes)
         except GravadError:  # they only make sense together with what was given
             self._remembered = self.settings
         self._write()
+        if is_refused:
+            raise GravadError(
+                "the app stays offline: it was started with --offline or GRAVAD_OFFLINE"
+            )
         return "Settings saved, for the jobs that you queue from now on" if changes else ""
 
     def change_theme(self, theme: str) -> str:

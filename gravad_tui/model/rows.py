@@ -152,15 +152,14 @@ class ResultRow:
         return Text.assemble(predicted, (f"/{source}" if source else "", "dim"))
 
 
-def _quantity(quantity: str) -> tuple[Column[ResultRow], ...]:
-    def interval(row: ResultRow) -> Text:
-        return Text(row.compared[quantity][2], "dim")
-
+def _pair(quantity: str) -> Column[ResultRow]:
     name = SHORT_NAMES.get(quantity, quantity)
-    return (
-        Column(name, lambda row: getattr(row.result, quantity), "f", lambda r: r.pair(quantity)),
-        Column("90%", None, "f", interval),
-    )
+    return Column(name, lambda row: getattr(row.result, quantity), "f", lambda r: r.pair(quantity))
+
+
+def _interval(quantity: str) -> Column[ResultRow]:
+    name = f"{SHORT_NAMES.get(quantity, quantity)} 90%"
+    return Column(name, None, "f", lambda row: Text(row.compared[quantity][2], "dim"))
 
 
 def _climb(row: ResultRow) -> Text:
@@ -181,7 +180,8 @@ RESULT_COLUMNS: tuple[Column[ResultRow], ...] = (
     ),
     Column("climb", None, draw=_climb),
     Column("templates", lambda row: row.result.templates, ",d"),
-    *(column for quantity in QUANTITIES for column in _quantity(quantity)),
+    *(column(quantity) for quantity in QUANTITIES[:2] for column in (_pair, _interval)),
+    *(column(quantity) for column in (_pair, _interval) for quantity in QUANTITIES[2:]),
     Column(
         "false_alarm",
         lambda row: row.result.false_alarm_probability,

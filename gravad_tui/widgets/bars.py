@@ -2,6 +2,7 @@
 
 from rich.style import Style
 from rich.text import Text
+from textual.binding import Binding
 from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget

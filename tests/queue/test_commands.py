@@ -98,6 +98,7 @@ def test_the_next_runner_goes_on_where_one_was_stopped(runner, how, status, stat
     runner.process.send_signal(how)
     assert runner.process.wait(60) == status
     assert list(states().values()) == ["done", state, "waiting"]
+    assert [state for _, state in listed()] == ["done", "waiting", "waiting"]
     release(BATCH[1])
     assert [row["target"] for row in rows(queue("run", "--json"))] == BATCH[1:]
     assert stored() == BATCH

@@ -7,7 +7,7 @@ from tests.fake_engine import until
 
 
 async def press(app, *keys):
-    """All at once, as keys arrive over a slow link. A word in <> is one key, and others are typed."""
+    """All at once, as keys arrive over a slow link. `<enter>` is one key; other text is typed."""
     for key in keys:
         if key.startswith("<") and key.endswith(">"):
             app.post_message(Key(key[1:-1], None))

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import functools
 import inspect
+import random
 
 import pytest
 from textual.pilot import Pilot
@@ -260,3 +261,18 @@ async def test_the_mouse_moves_the_cursor_and_switches_tabs(app):
     await Pilot(app).click("TabBar", offset=(22, 0))
     await Pilot(app).click("HeatMap", offset=(23, 4))
     await see(app, "sim:50_40 Press r")
+
+
+@in_app
+async def test_no_keys_at_any_size_take_the_app_down(app, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("GW150914", "sim:50_40", "my [file]", verdict=None, intervals=None, trace=())
+    keys = [*"1234jkhlgG vVarsSxpRJKCdyemcfnNoOt/?>", *["<escape>"] * 8, *["<enter>"] * 4, "<tab>"]
+
+    rng = random.Random(1)
+    for size in ((80, 24), (200, 60), (30, 8)):
+        await Pilot(app).resize_terminal(*size)
+        await press(app, *rng.choices(keys, k=50))
+    await Pilot(app).resize_terminal(80, 24)
+    await press(app, *["<escape>"] * 5, "2")
+    await see(app, "second across")

@@ -129,6 +129,13 @@ def test_what_is_given_for_one_run_is_not_remembered():
     assert Preferences({}).settings == Settings(method="adam", seed=6)
 
 
+def test_an_app_that_was_started_offline_stays_offline():
+    preferences = Preferences({"offline": True})
+    with pytest.raises(GravadError, match="stays offline"):
+        preferences.change({"offline": False, "seed": 3})
+    assert preferences.settings == Settings(offline=True, seed=3)
+
+
 def test_damaged_settings_are_named_and_newer_ones_are_never_replaced(home):
     home.mkdir()
     paths.settings().write_text('{"format": 1, "theme": null, "settings": {"seed": -1}}')

@@ -126,7 +126,8 @@ def test_quitting_does_not_wait_for_the_compiler(tmp_path, monkeypatch):
 
 
 def test_browsing_imports_neither_jax_nor_gwpy():
-    report = "import atexit, sys; atexit.register(lambda: print({'click', 'jax', 'gwpy'} & {*sys.modules}))"
+    loaded = "{'click', 'jax', 'gwpy'} & {*sys.modules}"
+    report = f"import atexit, sys; atexit.register(lambda: print({loaded}))"
     with Terminal(f"{report}\n{APP}") as terminal:
         terminal.wait_for("GW150914")
         terminal.type("234q")
