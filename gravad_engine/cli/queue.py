@@ -93,6 +93,8 @@ def run(settings: Settings, as_json: bool, csv_path: Path | None) -> int:
                     show("")
                     if job.outcome.error:
                         output.say_failure(job.target, GravadError(job.outcome.error))
+                    for note in result.notes if result else ():
+                        output.say(f"{job.label}: {note}")
                     if result and as_json:
                         output.print_json(result.as_row())
             if live := worker.live:
