@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.reactive import reactive
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from gravad_tui.model.figures import Figure
@@ -33,11 +34,13 @@ class _Ticks(NumericAxisFormatter):
 
 
 class _Axes(PlotWidget, can_focus=False):
+    margin_top, margin_bottom, margin_left = reactive(0), reactive(1), reactive(6)
+
     def paint(self) -> None:
         """The library draws while it is being shown, which can be too late for that frame."""
         self.render()
 
-    def on_resize(self) -> None:
+    def on_canvas_resize(self) -> None:
         self.refresh(layout=True)
         self.paint()
 
@@ -65,7 +68,6 @@ class Plot(Vertical):
         if self._axes is None:
             self._axes = _Axes(allow_pan_and_zoom=False)
             await self.mount(self._axes)
-            self._axes.margin_top, self._axes.margin_bottom, self._axes.margin_left = 0, 1, 6
         axes, drawn = self._axes, [series for series in self.figure.series if series.x]
         legend = [Text(f"{s.marker or '━'} {s.name}", s.style) for s in drawn if s.name]
         self._title.show(Text("  ").join([Text(f" {self.figure.title}", "bold"), *legend]))
