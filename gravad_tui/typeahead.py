@@ -2,28 +2,33 @@
 
 import asyncio
 import contextlib
+from typing import TypeVar
 
-from textual import events, work
+from textual import events, on, work
 from textual.app import App
 
+Ending = TypeVar("Ending")
 _ROUNDS = 3  # a key, the action it is bound to, and what that action posts
 _PATIENCE = 0.5  # s; a widget that is being removed never answers
 
 
-class TypeaheadApp(App[None]):
+class TypeaheadApp(App[Ending]):
     """Over a slow link, `2`, `a` and `r` arrive in one packet.
 
     Textual would hand all three to the widget that had the focus before `2` changed the tab. So
     each key waits here until the one before it has had its effect.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, ansi_color: bool | None = None) -> None:
+        super().__init__(ansi_color=ansi_color)
         self._typed: asyncio.Queue[events.Key] = asyncio.Queue()
         self._released: events.Key | None = None
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded and event is not self._released:
+            if event.key.startswith("alt+") and event.character:  # escape and a letter, together
+                self._typed.put_nowait(events.Key("escape", None))
+                event = events.Key(event.character, event.character)
             self._typed.put_nowait(event)
         else:
             await super().on_event(event)
@@ -31,8 +36,9 @@ class TypeaheadApp(App[None]):
     async def keys_handled(self) -> None:
         await self._typed.join()
 
+    @on(events.Ready)
     @work(group="keys")
-    async def on_ready(self) -> None:
+    async def _release_keys(self) -> None:
         while True:
             self._released = await self._typed.get()
             self.post_message(self._released)

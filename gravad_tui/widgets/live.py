@@ -1,65 +1,33 @@
-"""The search in progress, or the last one, under every tab."""
-
-from collections import Counter
+"""The search in progress, or the last one, and the batch so far; under every tab."""
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Horizontal
-from textual.widgets import Sparkline, Static
+from textual.strip import Strip
+from textual.widget import Widget
 
-from gravad_engine.jobs.display import one_line
-from gravad_engine.jobs.result import TracePoint
-from gravad_engine.jobs.worker import Job
-
-_WELCOME = "Press r to search the target under the cursor. The Grid needs no network."
-_COMPILING = "Loading kernels. A new machine compiles them first, in about 20 s."
+from gravad_tui.model import live
+from gravad_tui.model.snapshot import Snapshot
+from gravad_tui.widgets.bars import entitle, strip_of
 
 
-class LivePanel(Horizontal):
-    BORDER_TITLE = "Search"
+class LivePanel(Widget):
+    """One widget that draws its own lines: it changes all the time, on the engine's core."""
 
-    def compose(self) -> ComposeResult:
-        self._words = Static(_WELCOME)
-        self._sparkline = Sparkline(summary_function=max)
-        self._sparkline.display = False
-        yield self._words
-        yield self._sparkline
+    ALLOW_SELECT = False
 
-    def show_jobs(self, jobs: tuple[Job, ...]) -> None:
-        counts = Counter(job.state for job in jobs)
-        self.border_subtitle = ", ".join(f"{counts[state]} {state}" for state in sorted(counts))
-        started = [job for job in jobs if job.progress]
-        # In a batch, keep the last trace up until the next search has one of its own.
-        job = next((job for job in reversed(started[-2:]) if _trace(job)), None)
-        if started and (job is None or not started[-1].open):
-            job = started[-1]
-        if job is None:
-            return
-        trace = _trace(job)
-        self.border_title = Text(f"{job.target}: {job.status}")
-        self._sparkline.data = [point.network_snr for point in trace]
-        self._sparkline.display = bool(trace) and not job.error
-        if job.error:
-            self._words.update(Text(one_line(job.error), style="red"))
-        elif trace:
-            self._words.update(_numbers(trace))
-        else:
-            words = job.progress.describe() if job.progress and job.open else ""
-            self._words.update(Text(_COMPILING if job.status == "compiling" else words))
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Text] = []
+        self._snapshot = Snapshot()
 
+    def show(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        entitle(self, live.title(snapshot), live.place(snapshot))
+        self.on_resize()
 
-def _trace(job: Job) -> tuple[TracePoint, ...]:
-    return job.result.trace if job.result else job.progress.trace if job.progress else ()
+    def on_resize(self) -> None:
+        if self.size and (lines := live.lines(self._snapshot, *self.size)) != self.lines:
+            self.lines = lines
+            self.refresh()
 
-
-def _numbers(trace: tuple[TracePoint, ...]) -> Text:
-    first, last = trace[0], trace[-1]
-    return Text.assemble(
-        ("SNR       ", "dim"),
-        (f"{last.network_snr:.2f}", "bold"),
-        (f" from {first.network_snr:.2f} in {len(trace)} steps\ntemplates ", "dim"),
-        f"{last.templates:,}",
-        ("\nmasses    ", "dim"),
-        f"{last.mass1:.1f} + {last.mass2:.1f}",
-        (" detector frame", "dim"),
-    )
+    def render_line(self, y: int) -> Strip:
+        return strip_of(self, self.lines[y] if y < len(self.lines) else Text())
