@@ -39,6 +39,11 @@ def kernels() -> Path:
     return cache() / "kernels"
 
 
+def scans() -> Path:
+    """What each block of a scan found."""
+    return cache() / "scans"
+
+
 def downloads() -> Path:
     return cache() / "downloads"
 

@@ -40,8 +40,11 @@ class Ranked(NamedTuple):
     rate: float  # per year
 
 
-def live_time(backgrounds: Sequence[Background]) -> float:
-    return sum(background.windows for background in backgrounds) * WIDTH
+def times(backgrounds: Sequence[Background]) -> tuple[float, float]:
+    """Seconds searched, and seconds of background."""
+    return WIDTH * sum(b.windows for b in backgrounds), WIDTH * sum(
+        b.slid_windows for b in backgrounds
+    )
 
 
 def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list[Ranked]:
@@ -62,7 +65,7 @@ def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list
     tallies = {b.detectors: np.zeros(2) for b in backgrounds}
     for background in backgrounds:
         tallies[background.detectors] += background.windows, background.slid_windows
-    seconds, ranked = live_time(backgrounds), []
+    seconds, ranked = times(backgrounds)[0], []
     for number in _distinct(candidates):
         gps, detectors, evidence = candidates[number]
         own = np.abs(beside - gps) < ONE_EVENT * evidence.looks_like_a_signal
@@ -82,14 +85,14 @@ def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list
 
 def _distinct(candidates: Sequence[Entry]) -> list[int]:
     """The best first, without the echoes that a signal leaves in the windows beside it."""
-    times, kept = np.array([gps for gps, *_ in candidates]), []
-    by_time, echo = np.argsort(times), np.zeros(len(times), dtype=bool)
-    times = times[by_time]
+    by_time = np.argsort([candidate.gps for candidate in candidates])
+    mergers = np.array([candidates[number].gps for number in by_time])
+    kept, echo = [], np.zeros(len(candidates), dtype=bool)
     for number in sorted(
-        range(len(times)), key=lambda n: candidates[n].evidence.merit, reverse=True
+        range(len(echo)), key=lambda n: candidates[n].evidence.merit, reverse=True
     ):
         if not echo[number]:
             kept.append(number)
             gps = candidates[number].gps
-            echo[by_time[slice(*times.searchsorted([gps - ONE_EVENT, gps + ONE_EVENT]))]] = True
+            echo[by_time[slice(*mergers.searchsorted([gps - ONE_EVENT, gps + ONE_EVENT]))]] = True
     return kept

@@ -4,12 +4,14 @@ import click
 
 from gravad_engine.cli import fetch, figures, listings, output
 from gravad_engine.cli.queue import queue
+from gravad_engine.cli.scan import scan
 from gravad_engine.cli.search import search
 
 
 @click.group(
     commands=[
         search,
+        scan,
         queue,
         listings.results,
         listings.events,

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from gravad_engine.cli import options, output
-from gravad_engine.cli.search import print_results
+from gravad_engine.cli.report import print_results
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export
 from gravad_engine.jobs.display import one_line
@@ -104,7 +104,7 @@ def run(settings: Settings, as_json: bool, csv_path: Path | None) -> int:
         export.write_results(found, csv_path)
     with _even_if_unread():
         if found and not as_json:
-            print_results(found)
+            print_results(found, None)
         if worker.trouble:
             raise GravadError(worker.trouble)
         if left := sum(job.open for job in _listed()):

@@ -34,7 +34,7 @@ def search(
     A TARGET is an event (GW150914), a simulated signal (sim:50_40) or the paper's 81 of them
     (sim:grid). With --strain and no target, those files are searched.
     """
-    if not (targets or settings.strain or (settings.strain_dir and settings.gps)):
+    if not (targets or settings.names_data):
         raise click.UsageError("give a target, such as sim:50_40, or --strain FILE")
     names: list[str | None] = [name for text in targets for name in expand(text)] or [None]
     found: list[Result] = []

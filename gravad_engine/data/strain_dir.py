@@ -45,6 +45,21 @@ def scan(folder: Path) -> list[NamedFile]:
     return sorted(found)
 
 
+def without_copies(files: list[NamedFile]) -> list[NamedFile]:
+    """Without each file whose time lies within another, which is longer or quicker to read."""
+
+    def order(file: NamedFile) -> tuple[str, int, int, int, bool]:
+        reader, is_large = _READERS.index(SUFFIXES[file.path.suffix]), _SIXTEEN_KHZ.search(file.tag)
+        return file.detector, file.start, -file.duration, reader, bool(is_large)
+
+    kept, reached = [], dict[str, int]()
+    for file in sorted(files, key=order):
+        if file.start + file.duration > reached.get(file.detector, 0):
+            kept.append(file)
+            reached[file.detector] = file.start + file.duration
+    return kept
+
+
 def best_files(files: list[NamedFile], gps: float, reach: float) -> dict[str, list[Path]]:
     """For each detector with data at `gps`, its files of one kind within `reach` seconds."""
     kinds = defaultdict(list)

@@ -20,6 +20,7 @@ RESULT_COLUMNS = (
     "ifos",
     "chi_eff",
 )
+CANDIDATE_COLUMNS = ("candidate", "FAR /yr", "reweighted", *RESULT_COLUMNS[1:])
 COMPARISON_COLUMNS = ("quantity", "predicted", "90%", "source", "90%", "agrees")
 EVENT_CAPTION = "Catalogue masses in solar masses, source frame"
 EVENT_COLUMNS = ("event", "catalogue", "mass1", "mass2", "redshift", "SNR", "in range")
@@ -52,6 +53,17 @@ def result_cells(result: Result) -> tuple[str, ...]:
         "".join(result.detectors),
         f"{result.chi_eff:z.2f}",
     )
+
+
+def candidate_cells(result: Result) -> tuple[str, ...]:
+    rest = result_cells(result)[1:]
+    return result.target, false_alarm_rate(result), f"{result.reweighted_snr:.2f}", *rest
+
+
+def false_alarm_rate(result: Result) -> str:
+    if result.false_alarm_rate is None:
+        return ""
+    return f"{'<' * result.false_alarm_is_limit}{float(f'{result.false_alarm_rate:.2g}'):g}"
 
 
 def verdict(result: Result) -> str:

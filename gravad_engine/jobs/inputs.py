@@ -45,7 +45,7 @@ class Recorded:
             }
             for s in self.strains
         }
-        return {"strain": strain, "noise_curves": _digests(self.noise_curves)}
+        return {"strain": strain, "noise_curves": digests(self.noise_curves)}
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ class Simulated:
             "masses": self.binary[:2],
             "distance": self.distance,
             "seed": self.seed,
-            "noise_curves": _digests(self.true_curves),
+            "noise_curves": digests(self.true_curves),
         }
-        return {"simulation": recipe, "noise_curves": _digests(self.noise_curves)}
+        return {"simulation": recipe, "noise_curves": digests(self.noise_curves)}
 
 
 def gather(
@@ -87,7 +87,7 @@ def gather(
         return _simulated(target, target.truth, gps, settings)
     found = sources.find(target, settings, gps, report)
     pieces = {name: found.pieces[name] for name in settings.detectors or found.pieces}
-    curves = _noise_curves(target, settings, list(pieces))
+    curves = noise_curves(target, settings, list(pieces))
     strains, notes = spans.usable(pieces, gps, curves)
     used = {strain.detector for strain in strains}
     curves = {name: curve for name, curve in curves.items() if name in used}
@@ -101,13 +101,13 @@ def _simulated(target: Target, binary: Binary, gps: float, settings: Settings) -
     start = simulation.START
     spans.check_covers("the simulation", start, start + simulation.DURATION, gps)
     detectors = in_order(settings.detectors or ["H1"])
-    given = _noise_curves(target, settings, detectors)
+    given = noise_curves(target, settings, detectors)
     true_curves = {name: given.get(name) or simulation.default_noise_curve() for name in detectors}
     seed, curves = (None, true_curves) if settings.noise == "none" else (settings.seed, given)
     return Simulated(binary, float(settings.distance), seed, true_curves, curves, gps)
 
 
-def _noise_curves(target: Target, settings: Settings, used: list[str]) -> dict[str, NoiseCurve]:
+def noise_curves(target: Target, settings: Settings, used: list[str]) -> dict[str, NoiseCurve]:
     if settings.psd_dir and not settings.psd_dir.is_dir():
         raise GravadError(f"the folder {settings.psd_dir} does not exist; check --psd-dir")
     curves = {}
@@ -124,7 +124,7 @@ def _noise_curves(target: Target, settings: Settings, used: list[str]) -> dict[s
     return curves
 
 
-def _digests(curves: Mapping[str, NoiseCurve]) -> dict[str, str]:
+def digests(curves: Mapping[str, NoiseCurve]) -> dict[str, str]:
     return {name: _sha256(np.stack([c.frequencies, c.psd])) for name, c in curves.items()}
 
 

@@ -1,7 +1,7 @@
 """What a user should know about a fit, beside its numbers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from gravad_engine.analysis.candidate import Candidate
 from gravad_engine.binary import (
@@ -13,7 +13,6 @@ from gravad_engine.binary import (
     Binary,
     chirp_time,
 )
-from gravad_engine.data.strain import Strain
 from gravad_engine.search.method import PAPER_MASSES, Method, Paper, has_survey
 from gravad_engine.signal.conditioning import LOW_FREQUENCY, TAPER
 
@@ -21,28 +20,30 @@ _NOTICEABLE = 0.005  # change of SNR, for someone who compares it with another p
 _ON = 1e-3  # relative distance from a limit
 
 
-def notes(
-    found: Candidate, strains: Sequence[Strain], method: Method, truth: Binary | None
-) -> Iterator[str]:
+def notes(found: Candidate, starts: Mapping[str, float]) -> Iterator[str]:
+    """`starts` has the GPS start of each detector that the search was offered."""
     fit, used = found.fit, found.data.detectors
-    for strain in strains:
-        if strain.detector not in used:
-            yield f"{strain.detector} was left out: its noise is far from steady"
-        elif gates := sorted(g for g in found.data.gates if g.detector == strain.detector):
+    for detector in starts:
+        if detector not in used:
+            yield f"{detector} was left out: its noise is far from steady"
+        elif gates := sorted(gate for gate in found.data.gates if gate.detector == detector):
             spans = ", ".join(f"{gate.start:.3f} to {gate.end:.3f}" for gate in gates)
-            yield f"{strain.detector} was gated for a glitch at GPS {spans}"
+            yield f"{detector} was gated for a glitch at GPS {spans}"
     for index, (detector, gps) in enumerate(zip(used, fit.times, strict=True)):
         if abs((gain := found.data.gain_at(index, gps)) - 1) > _NOTICEABLE:
             yield f"{detector}'s noise drifts, so its SNR is scaled by {gain:.3f}"
     lasts = chirp_time(fit.binary.chirp_mass, LOW_FREQUENCY)
-    before = {s.detector: fit.gps - s.start - TAPER / 2 for s in strains if s.detector in used}
+    before = {detector: fit.gps - starts[detector] - TAPER / 2 for detector in used}
     if short := [detector for detector, seconds in before.items() if seconds < lasts]:
         yield (
             f"the fit lasts {lasts:.1f} s from {LOW_FREQUENCY:g} Hz, but {' and '.join(short)} data"
             f" start {min(before.values()):.1f} s before the merger, so some SNR is missing"
         )
+
+
+def out_of_reach(truth: Binary | None, method: Method) -> Iterator[str]:
     low, high = PAPER_MASSES
-    if not has_survey(method) and truth and not low <= truth.mass2 <= truth.mass1 <= high:
+    if not has_survey(method) and truth and not all(low <= mass <= high for mass in truth[:2]):
         yield f"this method looks at masses of {low:g} to {high:g}, and the source is outside them"
 
 

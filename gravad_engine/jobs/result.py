@@ -1,7 +1,7 @@
 """The outcome of one search. Its field names are the same in Python, JSON, CSV and the store."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gravad_engine.binary import QUANTITIES, Binary
@@ -54,6 +54,9 @@ class Result:
     false_alarm_probability: float | None = None
     false_alarm_is_limit: bool = False  # louder than all of the background: "less than"
     intervals: dict[str, tuple[float, float]] | None = None  # 90%, for each of `QUANTITIES`
+    # Only a scan's candidates have these.
+    false_alarm_rate: float | None = None  # per year
+    live_time: float | None = None  # s
 
     @property
     def detectors(self) -> list[str]:
@@ -109,6 +112,10 @@ class Result:
     def _downloads(self) -> list[dict[str, Any]]:
         return list(self.provenance.get("downloads", {}).values())
 
+    def of_source(self, truth: Binary | None) -> "Result":
+        mass1, mass2 = truth.heavier_first()[:2] if truth else (None, None)
+        return replace(self, true_mass1=mass1, true_mass2=mass2)
+
     def as_row(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {name: getattr(self, name) for name in ROW_FIELDS}
@@ -126,7 +133,7 @@ class Result:
         values |= {name: _mass(stored[name]) for name in ("mass1", "mass2")}
         for name in ("true_mass1", "true_mass2"):
             values[name] = None if stored[name] is None else _mass(stored[name])
-        for name in ("reweighted_snr", "false_alarm_probability"):
+        for name in ("reweighted_snr", "false_alarm_probability", "false_alarm_rate", "live_time"):
             values[name] = None if stored[name] is None else float(stored[name])
         for name in ("snr", "reduced_chi_squared"):
             values[name] = {detector: float(x) for detector, x in dict(stored[name]).items()}
@@ -155,6 +162,7 @@ ROW_FIELDS = (
     *("mass1", "mass2", "chirp_mass", "total_mass", "spin1z", "spin2z", "chi_eff"),
     *("true_mass1", "true_mass2", "templates", "stop_reason", "search_seconds", "total_seconds"),
     *("verdict", "reweighted_snr", "false_alarm_probability", "false_alarm_is_limit"),
+    *("false_alarm_rate", "live_time"),
     *("reduced_chi_squared", "intervals", "at_bound", "gates", "other_templates"),
     *("options", "notes", "data_version", "data_urls", "data_sha256", "finished", "id"),
 )

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import provenance, store
 from gravad_engine.jobs.inputs import gather
@@ -18,7 +17,7 @@ class Progress(NamedTuple):
     phase: str  # "downloading", "reading", "compiling", "searching" or "assessing"
     trace: tuple[TracePoint, ...] = ()
     done: float | None = None  # the share of a download, or of a whole file's survey
-    detail: str = ""  # of a download
+    detail: str = ""  # of a download or a scan
     fit: Result | None = None  # while assessing: the best fit, before its verdict and intervals
 
     def describe(self) -> str:
@@ -71,7 +70,6 @@ def run(
 
 
 def _own_data(settings: Settings) -> Target:
-    if not settings.strain and (settings.strain_dir is None or settings.gps is None):
+    if not settings.names_data:
         raise GravadError("nothing to search; give a target, such as sim:50_40, or --strain FILE")
-    names = sorted({s.origin if isinstance(s, Strain) else s.path.name for s in settings.strain})
-    return Target(" ".join(names) or f"GPS {settings.gps}", "files")
+    return Target(settings.strain_label, "files")

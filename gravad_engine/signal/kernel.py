@@ -25,7 +25,9 @@ from gravad_engine import paths, revision
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 # The older CPU code generator takes half the time, for code as fast. Later versions have only one.
-_COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+_COMPILER_OPTIONS: dict[str, Any] = (
+    {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+)
 
 T = TypeVar("T")
 

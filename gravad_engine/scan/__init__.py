@@ -1,0 +1,1 @@
+"""Blind searches of long data: planned as tasks, run anywhere, and ranked together."""

@@ -1,0 +1,126 @@
+"""The one path from a scan to its stored candidates."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gravad_engine.analysis import ranking, verdict
+from gravad_engine.analysis.evidence import Evidence
+from gravad_engine.data import catalogue
+from gravad_engine.errors import GravadError
+from gravad_engine.jobs import inputs, provenance, store
+from gravad_engine.jobs.result import Result, TracePoint
+from gravad_engine.jobs.runner import Progress
+from gravad_engine.jobs.sources import REACH
+from gravad_engine.jobs.target import Target
+from gravad_engine.scan import report as reports
+from gravad_engine.scan.plan import Plan, Scan, Task, nothing_to_scan, overlapping, plan
+from gravad_engine.scan.report import Report
+from gravad_engine.search.method import Newton
+
+_SAME_EVENT = 0.5  # s; the catalogue's times are rounded
+_TRACE = 200  # blocks shown
+
+# Runs the tasks, and yields their reports in any order.
+Map = Callable[[Sequence[Task]], Iterable[Report]]
+
+
+class Outcome(NamedTuple):
+    candidates: list[Result]  # the best first
+    live_time: float  # s
+    background_time: float  # s
+    not_stored: str | None  # why, if the store could not take them
+
+
+def in_this_process(tasks: Sequence[Task]) -> Iterable[Report]:
+    from gravad_engine.scan import work  # only now is JAX needed
+
+    return map(work.search, tasks)
+
+
+def run(
+    scan: Scan,
+    report: Callable[[Progress], None] = lambda _: None,
+    map_tasks: Map = in_this_process,
+) -> Outcome:
+    """`report` is called after each block; to cancel, raise from it."""
+    report(Progress("reading"))
+    planned = plan(scan)
+    done = _reports(planned.tasks, scan.settings.cache, report, map_tasks)
+    found = [candidate for one in done for candidate in one.candidates]
+    if not found:
+        raise nothing_to_scan()
+    backgrounds = [background for one in done for background in one.backgrounds]
+    live_time, background_time = ranking.times(backgrounds)
+    key = provenance.key({"tasks": [one.key for one in done]})
+    candidates, not_stored = list[Result](), None
+    for ranked in ranking.rank([*map(_entry, found)], backgrounds):
+        if ranked.rate <= scan.max_rate or ranked.verdict == "signal" or not candidates:
+            result = _judged(found[ranked.number], ranked, live_time)
+            candidates.append(_named(result, key, scan, planned))
+            try:
+                store.save(candidates[-1])
+            except store.NotStoredError as error:
+                not_stored = str(error)
+    return Outcome(candidates, live_time, background_time, not_stored)
+
+
+def _reports(
+    tasks: Sequence[Task], resume: bool, report: Callable[[Progress], None], map_tasks: Map
+) -> list[Report]:
+    """In the tasks' order, however they came in."""
+    keys = [task.key for task in tasks]
+    done = {key: kept for key in keys if resume and (kept := reports.find(key))}
+    trace: tuple[TracePoint, ...] = ()
+    if left := [task for task, key in zip(tasks, keys, strict=True) if key not in done]:
+        report(Progress("compiling", done=len(done) / len(tasks)))
+        for new in map_tasks(left):
+            reports.save(new)
+            done[new.key] = new
+            trace = (*trace, *(c.trace[-1]._replace(stage="scan") for c in new.candidates[:1]))
+            trace = trace[-_TRACE:]
+            detail = f"block {len(done)} of {len(tasks)},"
+            report(Progress("searching", trace, len(done) / len(tasks), detail))
+    return [done[key] for key in keys]
+
+
+def _entry(result: Result) -> ranking.Entry:
+    evidence = Evidence([*result.snr.values()], [*result.reduced_chi_squared.values()])
+    return ranking.Entry(result.gps, "".join(result.detectors), evidence)
+
+
+def _judged(result: Result, ranked: ranking.Ranked, live_time: float) -> Result:
+    return replace(
+        result,
+        verdict=ranked.verdict,
+        false_alarm_probability=ranked.significance.probability,
+        false_alarm_is_limit=ranked.significance.is_limit,
+        false_alarm_rate=ranked.rate,
+        live_time=live_time,
+        intervals=result.intervals if ranked.verdict in verdict.MEASURED else None,
+    )
+
+
+def _named(result: Result, key: str, scan: Scan, planned: Plan) -> Result:
+    """After its catalogue event, if it is one, and with the provenance that finds its data."""
+    event = min(catalogue.events(), key=lambda event: abs(event.gps - result.gps))
+    target = Target(f"GPS {result.gps:.2f}", "files")
+    if abs(event.gps - result.gps) < _SAME_EVENT:
+        target = Target(event.name, "files", truth=event.binary)
+    gps, method = result.provenance["gps"], Newton(planned.tasks[0].spins)
+    near = overlapping(planned.sources, (gps - REACH, gps + REACH))
+    files = tuple(source.file for source in near if source.file.detector in result.snr)
+    settings = replace(scan.settings, strain=files, detectors=tuple(result.snr), gps=gps)
+    facts = {"kind": "files", "method": method._asdict(), "gps": gps}
+    with contextlib.suppress(GravadError):  # the candidate stands, even if it cannot be drawn
+        data = inputs.gather(target, settings)
+        facts = provenance.identity(target, method, data)
+        facts |= provenance.origins(target, settings, data.load(), data)
+    return replace(
+        result.of_source(target.truth),
+        id=provenance.key({"scan": key, "gps": result.gps}),
+        target=target.name,
+        options="scan",
+        provenance=facts,
+    )
