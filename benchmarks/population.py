@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import lal
 import numpy as np
+from numpy.typing import NDArray
 from pycbc.waveform import get_fd_waveform
 
 from gravad_engine.binary import (
@@ -70,8 +71,19 @@ def injections(folder: Path, seed: int, count: int, population: Population) -> I
 
 
 def injection(seed: int, index: int, curve: NoiseCurve, population: Population) -> Case:
-    """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky."""
     rng = np.random.default_rng([seed, index])
+    binary, signals = draw_signal(rng, curve, population)
+    strains = [
+        simulation.to_strain(name, signal + simulation.noise_spectrum(curve, rng))
+        for name, signal in signals.items()
+    ]
+    return Case(f"injection {index}", simulation.MERGER, strains, {}, binary)
+
+
+def draw_signal(
+    rng: np.random.Generator, curve: NoiseCurve, population: Population
+) -> tuple[Binary, dict[str, NDArray[np.complex128]]]:
+    """LAL's IMRPhenomD in H1 and L1, from anywhere on the sky, within 0.11 s of `MERGER`."""
     binary = _draw_binary(rng, population)
     frequencies = simulation.FREQUENCIES
     plus, cross = (
@@ -101,11 +113,7 @@ def injection(seed: int, index: int, curve: NoiseCurve, population: Population) 
     scale = rng.uniform(*population.snr) / np.sqrt(
         sum(weight @ np.abs(h) ** 2 for h in signals.values())
     )
-    strains = [
-        simulation.to_strain(name, scale * signal + simulation.noise_spectrum(curve, rng))
-        for name, signal in signals.items()
-    ]
-    return Case(f"injection {index}", simulation.MERGER, strains, {}, binary)
+    return binary, {name: scale * signal for name, signal in signals.items()}
 
 
 def _draw_binary(rng: np.random.Generator, population: Population) -> Binary:

@@ -41,43 +41,51 @@ class Outcome(NamedTuple):
 
 def search(stretch: Stretch, spins: bool) -> Outcome:
     vetted = vetting.vet(stretch.data, spins)
-    data, templates = vetted.usable, vetted.templates
+    data = vetted.usable
     slides = background.slide(data, spins, *stretch.block)
     passing = _passing(slides)
 
-    found = []
-    for window in _loudest(slides.statistic[0], passing[0])[:_MAX_CLIMBS]:
+    found, loudest = [], _loudest(slides.statistic[0], passing[0])[:_MAX_CLIMBS]
+    for window in loudest:
         steps: list[Step] = []
         candidate = finish(_climb(data, slides.times[0, window], stretch, spins), steps.append)
         found.append(Found(candidate, steps, Assessment()))
+    climbed = {int(window): one.candidate for window, one in zip(loudest, found, strict=True)}
+    noise, slid_templates = _background(data, slides, passing, climbed, stretch, spins)
+    return Outcome(_with_intervals(found, noise, spins), noise, vetted.templates + slid_templates)
 
-    beside = np.zeros(passing.shape)
-    for candidate, *_ in reversed(found):
+
+def _background(
+    data: Conditioned,
+    slides: background.Slides,
+    passing: NDArray[np.bool_],
+    foreground: dict[int, Candidate],
+    stretch: Stretch,
+    spins: bool,
+) -> tuple[ranking.Background, int]:
+    """And the templates that it took. `foreground` is by window."""
+    surveyed = np.sqrt(slides.statistic, dtype=np.float64).clip(1e-30)
+    beside, gains = np.zeros(passing.shape), np.zeros(passing.shape)
+    for window, candidate in reversed(foreground.items()):
         if candidate.evidence.looks_like_a_signal:
-            gps = candidate.fit.gps
-            beside[slides.touching([(gps - WIDTH, gps + WIDTH)])] = gps
-    passing[0] &= slides.detectors == 1
-    snr = np.sqrt(slides.statistic, dtype=np.float64)
-    if slides.detectors == 1:  # with nothing to slide, the candidates are each other's background
-        climbed = [candidate for candidate, *_ in found]
-        loudest = _loudest(snr, passing)[: len(climbed)]
-    else:
-        loudest = _loudest(snr, passing & (beside == 0))[:_SLID_CLIMBS]
-        climbed = [_climb_slid(data, slides, index, stretch, spins) for index in loudest]
-        templates += sum(candidate.last.templates for candidate in climbed)
-    exact = np.array([candidate.evidence.reweighted_snr for candidate in climbed])
-    gains = exact / np.maximum(snr.flat[loudest], 1e-30) if climbed else [1.0]
-    snr[passing] *= np.resize(gains, passing.sum())
-    snr.flat[loudest] = exact
-    slid_windows = int(np.sum(beside[slides.detectors > 1 :] == 0))
-    noise = ranking.Background(
-        "".join(data.detectors),
-        stretch.block.windows,
-        slid_windows,
-        snr[passing].tolist(),
-        beside[passing].tolist(),
-    )
-    return Outcome(_with_intervals(found, noise, spins), noise, templates)
+            own = slides.touching([(candidate.fit.gps - WIDTH, candidate.fit.gps + WIDTH)])
+            beside[own] = candidate.fit.gps
+            gains[own] = candidate.evidence.reweighted_snr / surveyed[0, window]
+    # With one detector there is nothing to slide, and the candidates are each other's background.
+    rows, climbed, templates = slice(0, 1), foreground, 0
+    if slides.detectors > 1:
+        rows, others = slice(1, None), passing & (beside == 0)
+        others[0] = False
+        chosen = _loudest(surveyed, others)[:_SLID_CLIMBS].tolist()
+        climbed = {index: _climb_slid(data, slides, index, stretch, spins) for index in chosen}
+        templates = sum(candidate.last.templates for candidate in climbed.values())
+    made = [one.evidence.reweighted_snr / surveyed.flat[index] for index, one in climbed.items()]
+    unknown = passing & (gains == 0)
+    gains[unknown] = np.resize(made or 1.0, unknown.sum())
+    gains.flat[list(climbed)] = made
+    snr, beside, passing = (surveyed * gains)[rows], beside[rows], passing[rows]
+    tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside == 0))
+    return ranking.Background(*tallies, snr[passing].tolist(), beside[passing].tolist()), templates
 
 
 def entry(candidate: Candidate) -> ranking.Entry:

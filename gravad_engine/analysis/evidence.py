@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 LOUD = 8.0  # network SNR, reweighted or not, that Gaussian noise does not reach in one window
+_BEYOND_NOISE = 9.5  # and does not reach in weeks
 _MISFIT = 0.7  # of the SNR; a fit that reweighting takes below this is not the shape of the data
-_WITNESS = 6.0  # reweighted SNR at which a detector sees a signal by itself
+_WITNESS = 5.5  # reweighted SNR at which a detector sees a signal by itself
 
 
 def reweight(snr: float, reduced_chi_squared: float) -> float:
@@ -29,8 +30,17 @@ class Evidence(NamedTuple):
     @property
     def is_misfit(self) -> bool:
         """Loud, and the wrong shape. Two witnesses overrule that: glitches do not coincide."""
-        snr, witnesses = math.hypot(*self.snr), sum(x >= _WITNESS for x in self.reweighted)
-        return snr > LOUD and self.reweighted_snr < _MISFIT * snr and witnesses < 2
+        snr = math.hypot(*self.snr)
+        return snr > LOUD and self.reweighted_snr < _MISFIT * snr and self._witnesses < 2
+
+    @property
+    def is_coincident(self) -> bool:
+        """Too loud in two detectors to be noise, with or without a glitch in one."""
+        return self._witnesses >= 2 and self.reweighted_snr >= _BEYOND_NOISE
+
+    @property
+    def _witnesses(self) -> int:
+        return sum(snr >= _WITNESS for snr in self.reweighted)
 
     @property
     def looks_like_a_signal(self) -> bool:

@@ -1,10 +1,12 @@
 """How often noise alone would give each of a scan's candidates."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gravad_engine.analysis import verdict
 from gravad_engine.analysis.evidence import Evidence
@@ -48,39 +50,62 @@ def times(backgrounds: Sequence[Background]) -> tuple[float, float]:
 
 
 def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list[Ranked]:
-    """The best first.
+    """The best first. Signals are taken out of the background, which may then show more."""
+    noise, numbers = _Noise(backgrounds), _distinct(candidates)
+    for number in numbers:
+        if candidates[number].evidence.is_coincident:
+            noise.take_out(candidates[number].gps)
+    while True:
+        ranked, changed = [], False
+        for number in numbers:
+            entry = candidates[number]
+            expected, is_limit = noise.louder_than(entry)
+            significance = Significance(-math.expm1(-expected), is_limit, noise.windows)
+            name = verdict.judge(entry.evidence, significance)
+            changed |= name == "signal" and noise.take_out(entry.gps)
+            rate = expected / (noise.windows * WIDTH) * YEAR
+            ranked.append(Ranked(number, name, significance, rate))
+        if not changed:
+            return ranked
 
-    A slid candidate stands for 1 / slides real ones. Those that share a window with the candidate
-    being ranked, if it looks like a signal, or with a better one that is a signal, do not count.
-    """
-    snr = np.concatenate([background.snr for background in backgrounds])
-    beside = np.concatenate([background.beside for background in backgrounds])
-    weights = np.concatenate(
-        [np.full(len(b.snr), b.windows / max(b.slid_windows, 1)) for b in backgrounds]
-    )
-    order = np.argsort(-snr[beside == 0])
-    plain, louder = -snr[beside == 0][order], np.cumsum(np.append(0, weights[beside == 0][order]))
-    snr, weights, beside = (x[beside != 0] for x in (snr, weights, beside))
-    # The candidate counts as one more slid one, of its own detectors.
-    tallies = {b.detectors: np.zeros(2) for b in backgrounds}
-    for background in backgrounds:
-        tallies[background.detectors] += background.windows, background.slid_windows
-    seconds, ranked = times(backgrounds)[0], []
-    for number in _distinct(candidates):
-        gps, detectors, evidence = candidates[number]
-        own = np.abs(beside - gps) < ONE_EVENT * evidence.looks_like_a_signal
-        count = louder[np.searchsorted(plain, -evidence.reweighted_snr, side="right")]
-        count += weights[(snr >= evidence.reweighted_snr) & ~own].sum()
-        windows, slid = tallies.get(detectors, (1, 1))
-        expected = float(count + windows / max(slid, 1))
-        significance = Significance(
-            -math.expm1(-expected), bool(count == 0), round(seconds / WIDTH)
+
+class _Noise:
+    """All of the slid candidates. Each stands for one real one, over its stretch's slides."""
+
+    def __init__(self, backgrounds: Sequence[Background]) -> None:
+        self.windows = sum(background.windows for background in backgrounds)
+        self._tallies = defaultdict[str, NDArray[np.float64]](lambda: np.zeros(2))
+        for background in backgrounds:
+            self._tallies[background.detectors] += background.windows, background.slid_windows
+        snr = np.concatenate([background.snr for background in backgrounds])
+        beside = np.concatenate([background.beside for background in backgrounds])
+        weights = np.concatenate(
+            [np.full(len(b.snr), b.windows / max(b.slid_windows, 1)) for b in backgrounds]
         )
-        name = verdict.judge(evidence, significance)
-        if name == "signal":
-            weights[own] = 0
-        ranked.append(Ranked(number, name, significance, expected / seconds * YEAR))
-    return ranked
+        # Most can never be taken out, and are summed once.
+        fixed = np.flatnonzero(beside == 0)[np.argsort(snr[beside == 0])]
+        self._fixed, self._above = snr[fixed], np.cumsum(np.append(weights[fixed], 0)[::-1])[::-1]
+        self._snr, self._weights, self._beside = (x[beside != 0] for x in (snr, weights, beside))
+
+    def louder_than(self, entry: Entry) -> tuple[float, bool]:
+        """How many of the scan's candidates noise would make as loud; and whether that is a limit.
+
+        A candidate that looks like a signal is not measured against its own slides. Any candidate
+        counts as one more slid one, of its own detectors.
+        """
+        snr = entry.evidence.reweighted_snr
+        own = np.abs(self._beside - entry.gps) < ONE_EVENT * entry.evidence.looks_like_a_signal
+        count = self._above[self._fixed.searchsorted(snr)] + self._weights @ (
+            (self._snr >= snr) & ~own
+        )
+        windows, slid_windows = self._tallies[entry.detectors].clip(1)
+        return float(count + windows / slid_windows), bool(count == 0)
+
+    def take_out(self, gps: float) -> bool:
+        """The slides of the candidate at this time. Says whether there were any left."""
+        own = np.abs(self._beside - gps) < ONE_EVENT
+        self._weights, had = self._weights * ~own, self._weights[own].any()
+        return bool(had)
 
 
 def _distinct(candidates: Sequence[Entry]) -> list[int]:
