@@ -22,8 +22,8 @@ from gravad_engine.search.windows import CELL, CELLS, WIDTH
 from gravad_engine.signal import consistency
 from gravad_engine.signal.conditioning import EDGE, Conditioned
 
-_ANCHORS = 32  # a window's loudest templates, of which a coincidence must hold one
-_WORTH_TESTING = 5.5**2  # Gaussian noise passes this in about one window in twenty
+_ANCHORS = 16  # a window's loudest templates, of which a coincidence must hold one
+_WORTH_TESTING = 6.0**2  # Gaussian noise passes this in about one window in 200
 
 
 class Slides(NamedTuple):
@@ -72,19 +72,21 @@ def slide(data: Conditioned, spins: bool, start: float, count: int) -> Slides:
     totals, cells = [], []
     for anchor, own in enumerate(windows):
         series = np.take_along_axis(power[anchor], templates[anchor][:, None], axis=2)
-        cell, template = series.argmax(axis=1)[own], templates[anchor][own]
+        cell = series.argmax(axis=1)
         total = (series.max(axis=1) * scales[anchor, :, None])[own]
         for other in set(range(detectors)) - {anchor}:
             reach = round(max_delay(data.detectors[anchor], data.detectors[other]) / CELL)
-            near = _near(power[other], windows[other], cell, template, reach)
-            total += near * scales[other, windows[other], None]
-        totals.append(total)
-        cells.append(cell)
-    total = np.concatenate(totals, axis=-1)
-    loudest = np.take_along_axis(np.concatenate(cells, -1), total.argmax(-1)[..., None], -1)[..., 0]
+            near = (
+                _near(power[other], cell, templates[anchor], reach) * scales[other, :, None, None]
+            )
+            total += near[windows[other], own]
+        best = total.argmax(axis=-1)
+        totals.append(np.take_along_axis(total, best[..., None], axis=-1)[..., 0])
+        cells.append(cell[own, best])
+    loudest = np.choose(np.argmax(totals, axis=0), cells)
     starts = start + np.arange(count) * WIDTH
     times = starts + (loudest + 0.5) * CELL
-    return Slides(starts + WIDTH / 2, total.max(axis=-1), times, windows)
+    return Slides(starts + WIDTH / 2, np.max(totals, axis=0), times, windows)
 
 
 def _windows(slides: int, count: int, detectors: int) -> NDArray[np.intp]:
@@ -94,17 +96,15 @@ def _windows(slides: int, count: int, detectors: int) -> NDArray[np.intp]:
 
 
 def _near(
-    power: NDArray[np.float32],
-    window: NDArray[np.intp],
-    cell: NDArray[np.intp],
-    template: NDArray[np.intp],
-    reach: int,
+    power: NDArray[np.float32], cell: NDArray[np.intp], template: NDArray[np.intp], reach: int
 ) -> NDArray[np.float32]:
-    """One detector's highest squared SNR within `reach` cells of each anchor."""
-    row = power.shape[-1]
-    at = (window[..., None] * CELLS + cell) * row + template
-    shifts = range(-reach, reach + 1)
-    return np.asarray(np.max([power.take(at + shift * row, mode="wrap") for shift in shifts], 0))
+    """[window, *anchors]: a detector's highest squared SNR within `reach` cells of each."""
+    rows = power.reshape(-1, power.shape[-1])
+    at = (cell + np.arange(2 * reach + 1)[:, None, None]) * rows.shape[1] + template
+    around = np.arange(-reach, CELLS + reach)
+    # A window at a time, so that the scattered reads stay in the processor's cache.
+    each = (rows.take(first + around, axis=0, mode="wrap") for first in range(0, len(rows), CELLS))
+    return np.array([window.take(at).max(axis=0) for window in each])
 
 
 def _reweighting(

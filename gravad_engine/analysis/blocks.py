@@ -9,10 +9,11 @@ from gravad_engine.data.gaps import Span, searchable_spans
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
 from gravad_engine.search.windows import PER_SEGMENT, WIDTH
-from gravad_engine.signal.conditioning import EDGE, LOOK_BACK, WINDOW, Conditioned, condition
+from gravad_engine.signal.conditioning import AFTER, EDGE, LOOK_BACK, WINDOW, Conditioned, condition
 
 _MOST = 4 * PER_SEGMENT  # windows in a block, which with its margins fits in `MAX_SPAN`
-_LOOK_AHEAD = 6.0  # s of data kept after a block's last merger, for the noise filter to ring in
+# Slid candidates that are climbed: in each block, and in all of a short scan's.
+_SLID_CLIMBS, _IN_ALL = 2, 12
 
 
 class Block(NamedTuple):
@@ -20,6 +21,7 @@ class Block(NamedTuple):
 
     start: float  # GPS
     windows: int
+    slid_climbs: int
 
     @property
     def end(self) -> float:
@@ -27,7 +29,7 @@ class Block(NamedTuple):
 
     @property
     def needs(self) -> Span:
-        return self.start - LOOK_BACK, self.end + _LOOK_AHEAD
+        return self.start - LOOK_BACK, self.end + AFTER
 
 
 class Stretch(NamedTuple):
@@ -41,7 +43,8 @@ def plan(start: float, end: float) -> list[Block]:
     count = max(math.ceil((end - start) / WIDTH), 0)
     first, parts = (start + end - count * WIDTH) / 2, max(math.ceil(count / _MOST), 1)
     edges = [count * part // parts for part in range(parts + 1)]
-    return [Block(first + a * WIDTH, b - a) for a, b in itertools.pairwise(edges) if b > a]
+    climbs = max(_SLID_CLIMBS, math.ceil(_IN_ALL / parts))
+    return [Block(first + a * WIDTH, b - a, climbs) for a, b in itertools.pairwise(edges) if b > a]
 
 
 def stretches(
@@ -58,7 +61,7 @@ def stretches(
     for pieces, group in itertools.groupby(range(block.windows), observing):
         windows = list(group)
         if pieces:
-            part = Block(block.start + windows[0] * WIDTH, len(windows))
+            part = block._replace(start=block.start + windows[0] * WIDTH, windows=len(windows))
             first, last = max(p.start for p in pieces), min(p.end for p in pieces)
             limits = first + EDGE + WINDOW, last - EDGE - WINDOW
             yield Stretch(condition(pieces, noise_curves, part.start), part, limits)

@@ -1,6 +1,7 @@
 """A blind search of one stretch: survey it all, and climb only the promising coincidences.
 
-Its time slides pass through the same stages, and become the background.
+Its time slides pass through the same stages, and become the background. To bound the work only the
+loudest slid coincidences are really climbed; the others are given the gains that those made.
 """
 
 from collections.abc import Generator
@@ -16,15 +17,12 @@ from gravad_engine.analysis.finding import Assessment, finish
 from gravad_engine.search import newton
 from gravad_engine.search.steps import Step
 from gravad_engine.search.windows import WIDTH
-from gravad_engine.signal.conditioning import SAMPLE_RATE, Conditioned
+from gravad_engine.signal.conditioning import Conditioned
 
 # The survey's squared SNR, for one, two and three detectors, that noise passes in about one
 # window in 400. The loudest window of all is climbed in any case.
 _PROMISING = 37.0, 48.0, 59.0
 _MAX_CLIMBS = 16
-# Of the slid candidates the loudest are climbed, which decide every rate under some 30 a day.
-# The others are given the gains that those made, in turn.
-_SLID_CLIMBS = 8
 
 
 class Found(NamedTuple):
@@ -42,7 +40,7 @@ class Outcome(NamedTuple):
 def search(stretch: Stretch, spins: bool) -> Outcome:
     vetted = vetting.vet(stretch.data, spins)
     data = vetted.usable
-    slides = background.slide(data, spins, *stretch.block)
+    slides = background.slide(data, spins, stretch.block.start, stretch.block.windows)
     passing = _passing(slides)
 
     found, loudest = [], _loudest(slides.statistic[0], passing[0])[:_MAX_CLIMBS]
@@ -76,7 +74,7 @@ def _background(
     if slides.detectors > 1:
         rows, others = slice(1, None), passing & (beside == 0)
         others[0] = False
-        chosen = _loudest(surveyed, others)[:_SLID_CLIMBS].tolist()
+        chosen = _loudest(surveyed, others)[: stretch.block.slid_climbs].tolist()
         climbed = {index: _climb_slid(data, slides, index, stretch, spins) for index in chosen}
         templates = sum(candidate.last.templates for candidate in climbed.values())
     made = [one.evidence.reweighted_snr / surveyed.flat[index] for index, one in climbed.items()]
@@ -120,9 +118,8 @@ def _climb_slid(
     data: Conditioned, slides: background.Slides, index: int, stretch: Stretch, spins: bool
 ) -> Candidate:
     slide, window = np.unravel_index(index, slides.statistic.shape)
-    apart = (slides.windows[:, slide, window] - window) * round(WIDTH * SAMPLE_RATE)
-    slid = data.shifted((-apart).tolist())
-    return finish(_climb(slid, slides.times[slide, window], stretch, spins))
+    gps, later = slides.times[slide, window], (slides.windows[:, slide, window] - window) * WIDTH
+    return finish(_climb(data.slid(gps, later.tolist()), gps, stretch, spins))
 
 
 def _with_intervals(found: list[Found], noise: ranking.Background, spins: bool) -> list[Found]:

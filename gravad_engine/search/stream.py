@@ -23,7 +23,7 @@ from gravad_engine.signal.kernel import Kernel, kept_on_disk, on_device
 _LOWEST = 22  # Hz
 _SEGMENT = 32  # s transformed at once
 _FIRST = 10 * RATE  # the sample at which its windows begin: the longest template fits before
-_GROUP = 160  # templates
+_GROUP = 192  # templates
 _RANK = 32  # keeps over 99% of their power on average
 _SORTED_BY = (26, 52)  # Hz; templates that take equally long between these are most alike
 
@@ -72,13 +72,16 @@ def _filter(
     wanted: Int[Array, ""],
 ) -> Float[Array, "window cell template"]:
     length = round(WIDTH * RATE)
-    series = jnp.fft.ifft(spectrum * basis)
-    matrix = peaks.as_real_matrix(coefficients)
+    series = jnp.fft.ifft(spectrum * basis)[:, _FIRST : _FIRST + PER_SEGMENT * length]
+    rows, matrix = jnp.vstack([series.real, series.imag]).T, peaks.as_real_matrix(coefficients)
 
     def fill(window: Array, power: Array) -> Array:
-        part = jax.lax.dynamic_slice_in_dim(series, _FIRST + window * length, length, axis=1)
-        samples = peaks.power_of_product(part.T, matrix).reshape(CELLS, -1, _GROUP)
-        return power.at[window].set(functools.reduce(jnp.maximum, samples.swapaxes(0, 1)))
+        product = jax.lax.dynamic_slice_in_dim(rows, window * length, length) @ matrix
+        snr = product.reshape(CELLS, -1, 2, _GROUP)
+        each = (snr[:, sample, 0] ** 2 + snr[:, sample, 1] ** 2 for sample in range(snr.shape[1]))
+        return jax.lax.dynamic_update_index_in_dim(
+            power, functools.reduce(jnp.maximum, each), window, 0
+        )
 
     empty = jnp.zeros((PER_SEGMENT, CELLS, _GROUP), jnp.float32)
     power: Array = jax.lax.fori_loop(0, wanted, fill, empty)

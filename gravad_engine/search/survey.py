@@ -95,5 +95,7 @@ def _filter(
     reaches: tuple[float, ...],
 ) -> tuple[Array, Array]:
     norms = jnp.maximum(amplitudes**2 @ weights.T, 1e-20)
-    power = jnp.stack([peaks.power_of_product(coefficients, one) for one in series], 1)
+    rows = jnp.hstack([coefficients.real, coefficients.imag])
+    parts = (jnp.split(rows @ one, 2, axis=1) for one in series)
+    power = jnp.stack([real**2 + imaginary**2 for real, imaginary in parts], axis=1)
     return peaks.locate(power / norms[:, :, None], reaches, _RATE)

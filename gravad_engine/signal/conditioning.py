@@ -23,7 +23,8 @@ MAX_SPAN = 128.0  # s conditioned at once; over longer the noise drifts
 LOOK_BACK = 22.0  # s before a merger that the longest template, with its tails, can reach
 _HIGH_PASS = (11.0, noise.TRUSTED_FROM)  # Hz over which the data are faded in, below the band
 _LEAKING = 0.55  # of the noise's power; the taper itself leaves 0.44
-_GRID_STEP = 32  # s; padded lengths are multiples of this, so that few shapes are compiled
+EXCERPT = 32  # s that hold all of one merger. Padded lengths are multiples, for few shapes
+AFTER = 6.0  # s after a merger in which the noise filter can ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,17 @@ class Conditioned:
     def gain_at(self, index: int, gps: float) -> float:
         return float(self.gains[index].take(self.sample_at(gps), mode="clip"))
 
-    def shifted(self, samples: Sequence[int]) -> "Conditioned":
-        """With each detector's data that much later, for a time slide."""
-
-        def rolled(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-            return np.array([np.roll(row, by) for row, by in zip(rows, samples, strict=True)])
-
-        return replace(self, white=rolled(self.white), gates=())
+    def slid(self, gps: float, later: Sequence[float]) -> "Conditioned":
+        """An excerpt for mergers near `gps`, with each detector's data from so much `later`."""
+        first, length = self.sample_at(gps + AFTER - EXCERPT), EXCERPT * SAMPLE_RATE
+        starts = first + np.rint(np.multiply(later, SAMPLE_RATE)).astype(int)
+        white = np.take_along_axis(
+            self.white, (starts[:, None] + np.arange(length)) % self.white.shape[1], 1
+        )
+        weight = self.weight[:, :: round(self.duration / EXCERPT)]
+        epoch = self.epoch + first / SAMPLE_RATE
+        spans = ((epoch, epoch + EXCERPT),) * len(white)
+        return replace(self, epoch=epoch, white=white, weight=weight, spans=spans, gates=())
 
     def only(self, kept: Sequence[int]) -> "Conditioned":
         """The detectors with these indices."""
@@ -96,7 +101,7 @@ def condition(
     """
     epoch = min(strain.start for strain in strains)
     needed = max(strain.end for strain in strains) - min(epoch, earliest - LOOK_BACK)
-    duration = _GRID_STEP * math.ceil(needed / _GRID_STEP)
+    duration = EXCERPT * math.ceil(needed / EXCERPT)
     frequencies = np.arange(duration * SAMPLE_RATE // 2 + 1) / duration
     whites, weights, curves, gains = [], [], [], []
     for strain in strains:

@@ -11,10 +11,18 @@ from numpy.typing import NDArray
 
 from gravad_engine.binary import SOLAR_MASS, Binary
 from gravad_engine.signal import bands
-from gravad_engine.signal.conditioning import LOW_FREQUENCY, Conditioned
+from gravad_engine.signal.conditioning import (
+    AFTER,
+    EXCERPT,
+    LOW_FREQUENCY,
+    SAMPLE_RATE,
+    Conditioned,
+)
 from gravad_engine.signal.matched_filter import on_nodes
 from gravad_engine.signal.waveform import parameters_of
 
+_BAND = slice(round(LOW_FREQUENCY * EXCERPT), None)
+_FREQUENCIES = np.fft.rfftfreq(EXCERPT * SAMPLE_RATE, 1 / SAMPLE_RATE)[_BAND]
 _MIN_BINS = 11
 _AROUND = 1.0  # s on each side
 
@@ -40,7 +48,7 @@ def reduced_chi_squared(
     """In one detector, for a merger at `gps`, or at the loudest time within `slack` of it."""
     terms, shares = _terms(data, index, binary, gps)
     if slack:
-        terms = _at_loudest(terms, data.frequencies[-len(terms) :], slack)
+        terms = _at_loudest(terms, _FREQUENCIES, slack)
     count = bin_count(binary)
     edges = np.searchsorted(np.cumsum(shares)[:-1], np.arange(count) / count, side="right")
     parts = np.add.reduceat(terms, edges)
@@ -50,8 +58,8 @@ def reduced_chi_squared(
 def noise_level(data: Conditioned, index: int, binary: Binary, gps: float) -> float:
     """The mean squared SNR around a fit once it is subtracted, as a multiple of steady noise's."""
     terms, shares = _terms(data, index, binary, gps)
-    series = np.fft.ifft(terms - terms.sum() * shares, data.weight.shape[1] - 1, norm="forward")
-    reach = round(_AROUND * len(series) / data.duration)
+    series = np.fft.ifft(terms - terms.sum() * shares, EXCERPT * SAMPLE_RATE // 2, norm="forward")
+    reach = round(_AROUND * len(series) / EXCERPT)
     return float(np.mean(np.abs(series[np.arange(-reach, reach)]) ** 2) / 2)
 
 
@@ -60,13 +68,14 @@ def _terms(
 ) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
     """From 20 Hz on: the summands of the complex SNR, and each one's share of the template."""
     waveform = on_nodes(parameters_of(binary)[None])
-    amplitude, phase = (bands.on_grid(np.asarray(x)[0], data.duration) for x in waveform[:2])
-    band = slice(round(LOW_FREQUENCY * data.duration), None)
-    power = amplitude**2 * data.weight[index, band]
+    amplitude, phase = (bands.on_grid(np.asarray(x)[0], EXCERPT) for x in waveform[:2])
+    first = data.sample_at(gps + AFTER - EXCERPT)
+    samples = data.overwhitened[index].take(first + np.arange(EXCERPT * SAMPLE_RATE), mode="wrap")
+    power = amplitude**2 * data.weight[index, :: round(data.duration / EXCERPT)][_BAND]
     norm = max(power.sum(), 1e-30)
-    turns = data.frequencies[band] * (gps - data.epoch) - phase / (2 * np.pi)
-    amplitude *= np.sqrt(4 / data.duration / norm)
-    return data.spectrum[index, band] * amplitude * _phasor(turns), power / norm
+    turns = _FREQUENCIES * (gps - data.epoch - first / SAMPLE_RATE) - phase / (2 * np.pi)
+    amplitude *= np.sqrt(4 / EXCERPT / norm) / SAMPLE_RATE
+    return np.fft.rfft(samples)[_BAND] * amplitude * _phasor(turns), power / norm
 
 
 def _at_loudest(

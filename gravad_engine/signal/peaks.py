@@ -55,13 +55,8 @@ def transform(terms: Complex[Array, "... frequency"], fourier: Array) -> Complex
 
 
 def as_real_matrix(matrix: Complex[Array, "row column"]) -> Array:
-    """For `power_of_product`. XLA multiplies real matrices three times as fast as complex ones."""
+    """For rows [real, imaginary]. XLA multiplies real matrices three times as fast."""
     return jnp.block([[matrix.real, matrix.imag], [-matrix.imag, matrix.real]])
-
-
-def power_of_product(rows: Complex[Array, "any row"], real_matrix: Array) -> Array:
-    real, imaginary = jnp.split(jnp.hstack([rows.real, rows.imag]) @ real_matrix, 2, axis=1)
-    return real**2 + imaginary**2
 
 
 def power_of(snr: Array) -> Array:
