@@ -5,8 +5,12 @@ BIN := $(VENV)/bin
 EXTRAS ?=
 # A folder laid out as docs/benchmarks.md describes.
 DATA ?= ../shared/data
+# Both sides of a benchmark run on this core. `make bench DEVICE=cuda` lets GravAD use the GPU.
+CORE ?= 0
+DEVICE ?= cpu
+PINNED := JAX_PLATFORMS=$(DEVICE) taskset --cpu-list $(CORE) $(BIN)/python
 
-.PHONY: run install test lint accuracy bench screenshots
+.PHONY: run install test lint accuracy bench calibration sensitivity screenshots
 
 run: install
 	$(BIN)/gravad-tui $(ARGS)
@@ -27,8 +31,17 @@ accuracy: $(VENV)/.with-peers
 	$(BIN)/python -m benchmarks.quick $(DATA) $(ARGS)
 
 bench: $(VENV)/.with-peers
-	$(BIN)/python -m benchmarks.speed $(DATA)
-	$(BIN)/python -m benchmarks.commands $(DATA)
+	$(PINNED) -m benchmarks.speed $(DATA)
+	$(PINNED) -m benchmarks.scan $(DATA)
+	$(PINNED) -m benchmarks.commands $(DATA)
+	$(PINNED) -m benchmarks.endurance $(DATA)
+	$(BIN)/python -m benchmarks.app
+
+calibration: $(VENV)/.with-peers
+	$(BIN)/python -m benchmarks.calibration $(DATA) $(ARGS)
+
+sensitivity: $(VENV)/.with-peers
+	$(BIN)/python -m benchmarks.sensitivity $(DATA) $(ARGS)
 
 screenshots: install
 	$(BIN)/python screenshots/make.py $(DATA)

@@ -1,13 +1,16 @@
 """A template bank with a minimal match of 0.97 over GravAD's range, for the PyCBC search."""
 
 import bisect
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.binary import Binary
+from gravad_engine.revision import engine_revision
 from gravad_engine.search import overlaps, placement, space
 from gravad_engine.signal import bands, waveform
+from gravad_engine.signal.kernel import kept_on_disk
 
 MINIMAL_MATCH = 0.97
 _PROPOSALS = 20_000  # in a round
@@ -16,7 +19,12 @@ _NEIGHBOURS = 150  # on each side, by duration
 _LIKELIEST = 12  # of those, by how little their phases differ
 
 
-def build() -> list[Binary]:
+def load() -> list[Binary]:
+    """Placing it takes a minute, so it is kept in the cache folder."""
+    return kept_on_disk("dense_bank", (engine_revision(), Path(__file__).read_text()), _place)
+
+
+def _place() -> list[Binary]:
     """Stochastic placement: keep each random template that none of those kept matches."""
     rng = np.random.default_rng(0)
     durations: list[float] = []

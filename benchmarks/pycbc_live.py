@@ -17,7 +17,7 @@ from gravad_engine.binary import Binary
 from gravad_engine.signal.conditioning import LOW_FREQUENCY, SAMPLE_RATE, Conditioned
 
 DURATION = 16  # s
-_AFTER = 2  # s of that which follow the event
+AFTER = 2  # s of that which follow the event
 _DEFAULTS = Namespace(
     snr_opt_di_popsize=100, snr_opt_di_maxiter=50, snr_opt_include_candidate=False, cores=1
 )
@@ -32,12 +32,11 @@ def require_fftw() -> None:
 
 
 def optimise(
-    data: Conditioned, mergers: NDArray[np.float64], told: Binary
+    series: dict[str, Any], mergers: NDArray[np.float64], told: Binary
 ) -> tuple[NDArray[np.float64], float, int]:
     """The best chirp mass, eta and spins; the seconds taken; and the templates used."""
-    series = {name: _series(data, index, mergers[0]) for index, name in enumerate(data.detectors)}
     length, delta_f = DURATION * SAMPLE_RATE // 2 + 1, 1 / DURATION
-    times = dict(zip(data.detectors, mergers, strict=True))
+    times = dict(zip(series, mergers, strict=True))
     arguments = [series, times, list(series), length, "IMRPhenomD", LOW_FREQUENCY]
     arguments += [SAMPLE_RATE / 2, delta_f, SAMPLE_RATE]
     tau0 = conversions.tau0_from_mass1_mass2(told.mass1, told.mass2, LOW_FREQUENCY)
@@ -49,10 +48,8 @@ def optimise(
         "spin2z": (-0.9, 0.9),
     }
     np.random.seed(42)  # PyCBC's default, and it draws from NumPy's global generator
-    snr_optimizer.Nfeval, snr_optimizer.start_time = (
-        0,
-        time.time(),
-    )  # its time limit counts from here
+    snr_optimizer.Nfeval = 0
+    snr_optimizer.start_time = time.time()  # its time limit counts from here
     objective, calls = snr_optimizer.compute_network_snr_core, 0
 
     def counted(*given: Any) -> Any:
@@ -69,9 +66,13 @@ def optimise(
         snr_optimizer.compute_network_snr_core = objective
 
 
+def series_of(data: Conditioned, gps: float) -> dict[str, Any]:
+    return {name: _series(data, index, gps) for index, name in enumerate(data.detectors)}
+
+
 def _series(data: Conditioned, index: int, gps: float) -> Any:
     """The same conditioned data that GravAD searches, as PyCBC Live hands them to its optimiser."""
-    last = round((gps + _AFTER - data.epoch) * SAMPLE_RATE)
+    last = round((gps + AFTER - data.epoch) * SAMPLE_RATE)
     first = last - DURATION * SAMPLE_RATE
     samples = data.overwhitened[index].take(np.arange(first, last), mode="wrap")
     spectrum = (np.fft.rfft(samples) / SAMPLE_RATE).astype(np.complex64)

@@ -106,7 +106,7 @@ def _our_finds(
 def _their_finds(
     noise: list[Strain], injected: list[Strain], times: NDArray[np.int64], curve: NoiseCurve
 ) -> NDArray[np.bool_]:
-    bank = dense_bank.build()
+    bank = dense_bank.load()
     print(f"PyCBC's bank has {len(bank)} templates", flush=True)
     quiet, loud = pycbc_search.search([noise, injected], [_THEIR_SLIDES, 0], curve, bank)
     # A slide does not wrap around, so all of them together pair each time with every other once.

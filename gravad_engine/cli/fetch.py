@@ -55,8 +55,10 @@ def _fetch(target: Target, settings: Settings, asked: set[str], heading: str) ->
 
 @click.command()
 def clear_cache() -> None:
-    """Delete downloaded strain and compiled kernels. Results and the catalogue stay."""
-    folders = [folder for folder in (paths.downloads(), paths.kernels()) if folder.is_dir()]
+    """Delete downloads, compiled kernels and scanned blocks. Results and the catalogue stay."""
+    folders = [
+        folder for folder in (paths.downloads(), paths.kernels(), paths.scans()) if folder.is_dir()
+    ]
     size = sum(map(paths.size, folders))
     try:
         for folder in folders:
