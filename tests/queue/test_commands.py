@@ -102,3 +102,15 @@ def test_the_next_runner_goes_on_where_one_was_stopped(runner, how, status, stat
     release(BATCH[1])
     assert [row["target"] for row in rows(queue("run", "--json"))] == BATCH[1:]
     assert stored() == BATCH
+
+
+def test_two_runners_share_a_batch_and_one_takes_over_when_the_other_dies(runner):
+    with Terminal(INSTALL + GRAVAD, ["queue", "run"]) as second:
+        wait_until(lambda: states()[BATCH[2]] == "done")
+        assert states()[BATCH[1]] == "running"
+        runner.process.kill()
+        runner.process.wait()
+        release(BATCH[1])
+        second.wait_for("detector frame")
+        assert second.process.wait(60) == 0
+    assert (runs(), stored()) == ([*BATCH, BATCH[1]], BATCH)

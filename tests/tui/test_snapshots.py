@@ -125,6 +125,7 @@ def test_screen(name, snap_compare, monkeypatch):
         await see(app, "node1")
         await press(app, *keys)
         await see(app, text)
+        app.screen.refresh()  # reading a dialog's text leaves its background blank
         await pilot.pause()
 
     size, keys, text = SCREENS[name]
