@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.binary import Binary
-from gravad_engine.revision import engine_revision
+from gravad_engine.revision import digest
 from gravad_engine.search import overlaps, placement, space
 from gravad_engine.signal import bands, waveform
 from gravad_engine.signal.kernel import kept_on_disk
@@ -21,7 +21,9 @@ _LIKELIEST = 12  # of those, by how little their phases differ
 
 def load() -> list[Binary]:
     """Placing it takes a minute, so it is kept in the cache folder."""
-    return kept_on_disk("dense_bank", (engine_revision(), Path(__file__).read_text()), _place)
+    return kept_on_disk(
+        "dense_bank", (digest("binary.py", "search/space.py"), Path(__file__).read_text()), _place
+    )
 
 
 def _place() -> list[Binary]:

@@ -44,7 +44,8 @@ def search(
     """Each of `data` is H1 and L1, and has its own number of slides. They share the templates."""
     values = np.nan_to_num(curve.at(np.arange(_BINS) / SEGMENT) * _SCALE**2, posinf=1e6)
     noise = FrequencySeries(values.astype(np.float32), 1 / SEGMENT)
-    noise = psd.inverse_spectrum_truncation(noise, 4 * RATE, LOW_FREQUENCY, trunc_method="hann")
+    with np.errstate(divide="ignore"):  # outside the band
+        noise = psd.inverse_spectrum_truncation(noise, 4 * RATE, LOW_FREQUENCY, trunc_method="hann")
     memory = zeros(_BINS, dtype=np.complex64)
     filters = [[_Filter(strain, noise, memory) for strain in strains] for strains in data]
     found: list[list[NDArray[np.float64]]] = [[] for _ in data]

@@ -62,13 +62,14 @@ def _background(
     spins: bool,
 ) -> tuple[ranking.Background, int]:
     """And the templates that it took. `foreground` is by window."""
-    surveyed = np.sqrt(slides.statistic, dtype=np.float64).clip(1e-30)
-    beside, gains = np.zeros(passing.shape), np.zeros(passing.shape)
+    # In squared SNR, noise gains as much from a climb however loud it is to begin with.
+    surveyed, gains = slides.statistic, np.full(passing.shape, np.nan)
+    beside = np.zeros(passing.shape)
     for window, candidate in reversed(foreground.items()):
         if candidate.evidence.looks_like_a_signal:
             own = slides.touching([(candidate.fit.gps - WIDTH, candidate.fit.gps + WIDTH)])
             beside[own] = candidate.fit.gps
-            gains[own] = candidate.evidence.reweighted_snr / surveyed[0, window]
+            gains[own] = candidate.evidence.reweighted_snr**2 - surveyed[0, window]
     # With one detector there is nothing to slide, and the candidates are each other's background.
     rows, climbed, templates = slice(0, 1), foreground, 0
     if slides.detectors > 1:
@@ -77,11 +78,11 @@ def _background(
         chosen = _loudest(surveyed, others)[: stretch.block.slid_climbs].tolist()
         climbed = {index: _climb_slid(data, slides, index, stretch, spins) for index in chosen}
         templates = sum(candidate.last.templates for candidate in climbed.values())
-    made = [one.evidence.reweighted_snr / surveyed.flat[index] for index, one in climbed.items()]
-    unknown = passing & (gains == 0)
-    gains[unknown] = np.resize(made or 1.0, unknown.sum())
+    made = [one.evidence.reweighted_snr**2 - surveyed.flat[at] for at, one in climbed.items()]
+    unknown = passing & np.isnan(gains)
+    gains[unknown] = np.resize(made or 0.0, unknown.sum())
     gains.flat[list(climbed)] = made
-    snr, beside, passing = (surveyed * gains)[rows], beside[rows], passing[rows]
+    snr, beside, passing = np.sqrt((surveyed + gains).clip(0))[rows], beside[rows], passing[rows]
     tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside == 0))
     return ranking.Background(*tallies, snr[passing].tolist(), beside[passing].tolist()), templates
 

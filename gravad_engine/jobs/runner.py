@@ -65,6 +65,7 @@ def run(
     if assess:
         report(Progress("assessing", result.trace, fit=result))
         result = replace(attempt.assessed(result), total_seconds=time.perf_counter() - began)
+        report(Progress("assessing", result.trace, fit=result))  # the last chance to cancel
         store.save(result)
     return result
 

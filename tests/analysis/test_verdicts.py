@@ -124,8 +124,8 @@ def test_without_noise_there_is_no_probability():
 def test_the_fit_is_reported_before_its_assessment():
     seen = []
     result = run_search("sim:50_40", progress=seen.append)
-    assert (seen[-1].phase, seen[-1].fit.binary) == ("assessing", result.binary)
-    assert (seen[-1].fit.verdict, result.verdict) == (None, "signal")
+    assert (seen[-2].phase, seen[-2].fit.binary) == ("assessing", result.binary)
+    assert (seen[-2].fit.verdict, result.verdict) == (None, "signal")
 
 
 def test_real_events_are_signals_with_4ogcs_chirp_masses(shared):
