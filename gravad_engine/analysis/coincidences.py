@@ -127,6 +127,7 @@ def _with_intervals(found: list[Found], noise: ranking.Background, spins: bool) 
     """For those that this stretch alone does not show to be noise."""
     ranks = ranking.rank([entry(one.candidate) for one in found], [noise])
     worthy = {ranked.number for ranked in ranks if ranked.verdict in verdict.MEASURED}
+    worthy |= {n for n, one in enumerate(found) if one.candidate.evidence.looks_like_a_signal}
     return [
         one._replace(assessed=assessment.measure(one.candidate, spins)) if number in worthy else one
         for number, one in enumerate(found)

@@ -4,19 +4,16 @@ import hashlib
 import json
 from dataclasses import fields
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from gravad_engine.data.strain import Strain
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.inputs import Recorded, Simulated, gather
 from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.settings import Settings, StrainFile
+from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import Target, resolve
 from gravad_engine.revision import engine_revision
 from gravad_engine.search.method import Method, Paper
-
-_PATHS = ("strain_dir", "psd_dir")
 
 
 def identity(target: Target, method: Method, inputs: Recorded | Simulated) -> dict[str, Any]:
@@ -68,16 +65,16 @@ def options(
 
 def inputs_of(result: Result) -> Recorded | Simulated:
     """The very data that a stored result was found in."""
-    stored = dict(result.provenance["settings"])
+    if "settings" not in result.provenance:
+        raise GravadError(f"the strain around {result.target} is too broken to read again")
+    stored = result.provenance["settings"] | {
+        "detectors": list(result.provenance["strain_origins"])
+    }
     if any(isinstance(source, str) for source in stored["strain"]):
         raise GravadError(f"{result.target} was searched from memory, so its strain is not on disk")
-    files = tuple(StrainFile(Path(path), detector) for path, detector in stored["strain"])
-    stored |= {name: stored[name] and Path(stored[name]) for name in _PATHS}
-    stored |= {name: {d: Path(p) for d, p in stored[name].items()} for name in ("psd", "asd")}
-    stored |= {"strain": files, "detectors": tuple(result.provenance["strain_origins"])}
     is_named = result.provenance["kind"] != "files"
     target = resolve(result.target) if is_named else Target(result.target, "files")
-    inputs = gather(target, Settings(**stored))
+    inputs = gather(target, Settings.from_stored(stored))
     if _as_stored(inputs.fingerprint()) != result.provenance["data"]:
         raise GravadError(f"the data for {result.target} have changed; search it again")
     return inputs

@@ -11,14 +11,13 @@ from gravad_engine.signal.reconstruction import Reconstruction, reconstruct
 def series_of(result: Result, before: float, after: float) -> Reconstruction:
     """With times in seconds from the merger. Raises `GravadError` if the data are gone."""
     inputs = provenance.inputs_of(result)
-    strains = inputs.load()
+    strains = [strain for strain in inputs.load() if strain.detector in result.snr]
     if inputs.gps is None:  # searched whole, so it may be long, and have gaps
         start, end = next(span for span in clean_spans(strains) if result.gps < span[1])
         span = max(start, result.gps - MAX_SPAN / 2), min(end, result.gps + MAX_SPAN / 2)
         strains = [strain.read(*span) for strain in strains]
     gps = inputs.gps or result.gps
     data = condition(strains, inputs.noise_curves, gps - WINDOW)
-    data = data.only([data.detectors.index(name) for name in result.detectors])
     for gate in result.gates:
         if data.epoch < gate.start < data.epoch + data.duration:
             data = inpaint(data, gate)

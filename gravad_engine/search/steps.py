@@ -20,7 +20,9 @@ class Fit(NamedTuple):
     def of(cls, parameters: ArrayLike, power: ArrayLike, times: ArrayLike, centre: float) -> "Fit":
         """From one template's row of each array, with times relative to the GPS time `centre`."""
         binary = Binary.from_chirp_mass(*np.asarray(parameters))
-        return cls(binary, tuple(np.sqrt(power).tolist()), tuple(np.add(times, centre).tolist()))
+        return cls(
+            binary, tuple(np.sqrt(power).tolist()), tuple((np.asarray(times) + centre).tolist())
+        )
 
     @property
     def gps(self) -> float:

@@ -56,11 +56,12 @@ def reduced_chi_squared(
 
 
 def noise_level(data: Conditioned, index: int, binary: Binary, gps: float) -> float:
-    """The mean squared SNR around a fit once it is subtracted, as a multiple of steady noise's."""
+    """The squared SNR around a fit once it is subtracted, as a multiple of steady noise's."""
     terms, shares = _terms(data, index, binary, gps)
     series = np.fft.ifft(terms - terms.sum() * shares, EXCERPT * SAMPLE_RATE // 2, norm="forward")
     reach = round(_AROUND * len(series) / EXCERPT)
-    return float(np.mean(np.abs(series[np.arange(-reach, reach)]) ** 2) / 2)
+    power = np.abs(series[np.arange(-reach, reach)]) ** 2 / 2
+    return float(min(power.mean(), np.median(power) / math.log(2)))  # one glitch moves no median
 
 
 def _terms(

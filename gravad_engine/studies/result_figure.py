@@ -32,6 +32,7 @@ def draw(result: Result, path: Path) -> None:
             _detector(figure, panels[1 + index], detector, series, index, shown)
         title = (
             f"{display.label(result)}: network SNR {result.network_snr:.2f} at GPS {result.gps:.3f}"
+            f", {display.verdict(result)}"
         )
         figure.suptitle(title, parse_math=False)
 

@@ -60,12 +60,13 @@ def test_nor_is_one_beside_the_time_searched_or_left_in_its_background():
 
 
 @pytest.mark.parametrize("gps", [MERGER, None])
-@pytest.mark.parametrize(("snr", "delay"), [(500, -3.0), (60, 0.12), (22, -0.11)])
+@pytest.mark.parametrize(("snr", "delay"), [(500, -3.0), (60, 0.12), (22, -0.11), (22, 0.6)])
 def test_the_signal_is_picked_over_a_louder_glitch(snr, delay, gps):
     spectra = pair()
     result = search(spectra | {"H1": spectra["H1"] + blip(snr, delay)}, gps)
     assert (result.verdict, result.gps) == ("signal", pytest.approx(MERGER, abs=0.02))
     assert result.network_snr == pytest.approx(search(spectra).network_snr, rel=0.08)
+    assert result.detectors == ["H1", "L1"]
     for gate in result.gates:
         assert (gate.detector, gate.start < MERGER + delay < gate.end) == ("H1", True)
         assert "H1 was gated" in result.notes[0]
