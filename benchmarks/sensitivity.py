@@ -1,9 +1,11 @@
 """How many injections a blind scan recovers at one false alarm a day, beside a PyCBC search."""
 
+import hashlib
 import itertools
 import math
 import os
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import click
@@ -17,6 +19,7 @@ from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.scan import plan, report, runner
+from gravad_engine.signal.kernel import kept_on_disk
 
 _APART = 8  # s between injections
 _FIRST = 30  # s into the data
@@ -83,16 +86,16 @@ def _our_finds(
         )
         outcome = runner.run(quiet)
         reports = filter(None, (report.find(task.key) for task in plan.plan(quiet).tasks))
-        slid = [snr for one in reports for background in one.backgrounds for snr in background.snr]
+        slid = ranking.slid_snr([background for one in reports for background in one.backgrounds])
         found = runner.run(loud).candidates
     expected = (
         np.array([c.false_alarm_rate for c in outcome.candidates])
         * outcome.live_time
         / ranking.YEAR
     )
-    for count in (1, 3, 10, 30):
+    for count in (1, 3, 10, 30, 50):
         print(f"noise alone: {np.sum(expected <= count)} candidates at rates that promise {count}")
-    threshold = _threshold("GravAD", np.array(slid), outcome.background_time)
+    threshold = _threshold("GravAD", slid, outcome.background_time)
     offsets = np.array(
         [c.gps - simulation.START for c in found if (c.reweighted_snr or 0) > threshold]
     )
@@ -108,7 +111,13 @@ def _their_finds(
 ) -> NDArray[np.bool_]:
     bank = dense_bank.load()
     print(f"PyCBC's bank has {len(bank)} templates", flush=True)
-    quiet, loud = pycbc_search.search([noise, injected], [_THEIR_SLIDES, 0], curve, bank)
+    # It takes a quarter of an hour and owes nothing to our engine, so its answer is kept.
+    samples = [hashlib.sha256(s.samples[:].tobytes()).hexdigest() for s in (*noise, *injected)]
+    quiet, loud = kept_on_disk(
+        "pycbc_search",
+        (samples, bank, _THEIR_SLIDES, version("pycbc"), Path(pycbc_search.__file__).read_text()),
+        lambda: pycbc_search.search([noise, injected], [_THEIR_SLIDES, 0], curve, bank),
+    )
     # A slide does not wrap around, so all of them together pair each time with every other once.
     seconds = pycbc_search.live_time(noise[0]) ** 2 * _THEIR_SLIDES / noise[0].duration
     threshold = _threshold("PyCBC", quiet.snr[quiet.slide != 0], seconds)

@@ -1,7 +1,7 @@
 """A blind search of one stretch: survey it all, and climb only the promising coincidences.
 
-Its time slides pass through the same stages, and become the background. To bound the work only the
-loudest slid coincidences are really climbed; the others are given the gains that those made.
+Its time slides pass through the same stages, and become the background. To bound the work only a
+sample of the slid coincidences is really climbed, and `ranking` fills in the rest.
 """
 
 from collections.abc import Generator
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.analysis import assessment, background, ranking, verdict, vetting
-from gravad_engine.analysis.blocks import Stretch
+from gravad_engine.analysis.blocks import Block, Stretch
 from gravad_engine.analysis.candidate import Candidate
 from gravad_engine.analysis.finding import Assessment, finish
 from gravad_engine.search import newton
@@ -62,7 +62,6 @@ def _background(
     spins: bool,
 ) -> tuple[ranking.Background, int]:
     """And the templates that it took. `foreground` is by window."""
-    # In squared SNR, noise gains as much from a climb however loud it is to begin with.
     surveyed, gains = slides.statistic, np.full(passing.shape, np.nan)
     beside = np.zeros(passing.shape)
     for window, candidate in reversed(foreground.items()):
@@ -75,16 +74,24 @@ def _background(
     if slides.detectors > 1:
         rows, others = slice(1, None), passing & (beside == 0)
         others[0] = False
-        chosen = _loudest(surveyed, others)[: stretch.block.slid_climbs].tolist()
+        chosen = _sample(_loudest(surveyed, others), stretch.block)
         climbed = {index: _climb_slid(data, slides, index, stretch, spins) for index in chosen}
         templates = sum(candidate.last.templates for candidate in climbed.values())
-    made = [one.evidence.reweighted_snr**2 - surveyed.flat[at] for at, one in climbed.items()]
-    unknown = passing & np.isnan(gains)
-    gains[unknown] = np.resize(made or 0.0, unknown.sum())
-    gains.flat[list(climbed)] = made
-    snr, beside, passing = np.sqrt((surveyed + gains).clip(0))[rows], beside[rows], passing[rows]
-    tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside == 0))
-    return ranking.Background(*tallies, snr[passing].tolist(), beside[passing].tolist()), templates
+    for index, candidate in climbed.items():
+        gains.flat[index] = candidate.evidence.reweighted_snr**2 - surveyed.flat[index]
+    tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside[rows] == 0))
+    columns = (column[rows][passing[rows]].tolist() for column in (surveyed, gains, beside))
+    return ranking.Background(*tallies, *columns), templates
+
+
+def _sample(loudest_first: NDArray[np.intp], block: Block) -> list[int]:
+    """Half are the loudest. The others are spread evenly over the logarithm of the rank."""
+    top, rest = np.split(loudest_first, [block.slid_climbs // 2])
+    count = min(block.slid_climbs - len(top), len(rest))
+    shares = (np.arange(count) + np.random.default_rng(abs(round(block.start))).random()) / max(
+        count, 1
+    )
+    return sorted({*top.tolist(), *rest[((len(rest) + 1) ** shares).astype(int) - 1].tolist()})
 
 
 def entry(candidate: Candidate) -> ranking.Entry:

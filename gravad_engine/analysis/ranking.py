@@ -15,6 +15,7 @@ from gravad_engine.search.windows import WIDTH
 
 YEAR = 365.25 * 86400  # s
 ONE_EVENT = 1.0  # s within which only the best candidate is kept
+_DONORS = 8  # the nearest climbed slides, whose gains are taken in turn
 
 
 class Background(NamedTuple):
@@ -23,7 +24,8 @@ class Background(NamedTuple):
     detectors: str
     windows: int  # searched
     slid_windows: int
-    snr: list[float]  # reweighted
+    surveyed: list[float]  # squared SNR
+    gains: list[float]  # in that, from the climb and the reweighting; NaN if it was not climbed
     beside: list[float]  # GPS of the signal-like candidate that shares a window with it, or 0
 
 
@@ -47,6 +49,25 @@ def times(backgrounds: Sequence[Background]) -> tuple[float, float]:
     return WIDTH * sum(b.windows for b in backgrounds), WIDTH * sum(
         b.slid_windows for b in backgrounds
     )
+
+
+def slid_snr(backgrounds: Sequence[Background]) -> NDArray[np.float64]:
+    """Each slid candidate's reweighted SNR.
+
+    One that was not climbed is given the gain of one that was, with the same number of detectors
+    and about the same SNR in the survey. Quiet ones gain more than loud ones.
+    """
+    surveyed, gains, beside = np.hstack([(b.surveyed, b.gains, b.beside) for b in backgrounds])
+    networks = np.concatenate([np.full(len(b.beside), len(b.detectors)) for b in backgrounds])
+    for network in np.unique(networks):
+        unknown = np.flatnonzero((networks == network) & np.isnan(gains))
+        donors = np.flatnonzero((networks == network) & ~np.isnan(gains) & (beside == 0))
+        donors = donors[np.argsort(surveyed[donors])]
+        first = surveyed[donors].searchsorted(surveyed[unknown]) - _DONORS // 2
+        first = first.clip(0, max(len(donors) - _DONORS, 0))
+        turn = np.arange(len(unknown)) % np.clip(len(donors), 1, _DONORS)
+        gains[unknown] = gains[donors[first + turn]] if len(donors) else 0.0
+    return np.asarray(np.sqrt((surveyed + gains).clip(0)))
 
 
 def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list[Ranked]:
@@ -77,10 +98,10 @@ class _Noise:
         self._tallies = defaultdict[str, NDArray[np.float64]](lambda: np.zeros(2))
         for background in backgrounds:
             self._tallies[background.detectors] += background.windows, background.slid_windows
-        snr = np.concatenate([background.snr for background in backgrounds])
+        snr = slid_snr(backgrounds)
         beside = np.concatenate([background.beside for background in backgrounds])
         weights = np.concatenate(
-            [np.full(len(b.snr), b.windows / max(b.slid_windows, 1)) for b in backgrounds]
+            [np.full(len(b.beside), b.windows / max(b.slid_windows, 1)) for b in backgrounds]
         )
         # Most can never be taken out, and are summed once.
         fixed = np.flatnonzero(beside == 0)[np.argsort(snr[beside == 0])]

@@ -1,7 +1,9 @@
+import math
+
 import pytest
 
 from gravad_engine.analysis.evidence import Evidence
-from gravad_engine.analysis.ranking import YEAR, Background, Entry, rank
+from gravad_engine.analysis.ranking import YEAR, Background, Entry, rank, slid_snr
 from gravad_engine.search.windows import WIDTH
 
 WINDOWS, SLIDES = 300, 100
@@ -13,7 +15,11 @@ def entry(gps, *snr):
 
 def background(*slid):
     snr, beside = zip(*slid, strict=True)
-    return [Background("H1L1", WINDOWS, WINDOWS * SLIDES, list(snr), list(beside))]
+    return [
+        Background(
+            "H1L1", WINDOWS, WINDOWS * SLIDES, [x**2 - 3 for x in snr], [3] * len(snr), list(beside)
+        )
+    ]
 
 
 def test_the_rate_is_the_louder_slid_candidates_and_one_more_over_their_time():
@@ -38,6 +44,12 @@ def test_like_glitches_in_one_detector_are_each_others_background():
     slid = [(12.5, gps) for gps in (20, 50) for _ in range(60)]
     ranks = rank([entry(20, 12, 2), entry(50, 12.1, 2)], background(*slid))
     assert [r.verdict for r in ranks] == ["noise", "noise"]
+
+
+def test_a_slide_that_was_not_climbed_gains_as_its_climbed_neighbours_did():
+    surveyed, gains = [40] * 10 + [60] * 10 + [39, 61], [9] * 10 + [4] * 10 + [math.nan] * 2
+    snr = slid_snr([Background("H1L1", WINDOWS, WINDOWS * SLIDES, surveyed, gains, [0] * 22)])
+    assert snr[-2:] ** 2 == pytest.approx([48, 65])
 
 
 def test_echoes_within_a_second_are_one_candidate():
