@@ -28,8 +28,8 @@ from gravad_engine.signal.waveform import LANES, MAX_ETA
 
 _LOW = np.array([np.log(MIN_CHIRP_MASS), 1 / MAX_MASS_RATIO, -MAX_SPIN, -MAX_SPIN])
 _HIGH = np.array([np.log(MAX_MASS), 1.0, MAX_SPIN, MAX_SPIN])
-_WIDEST = np.array([0.25, 0.12, 0.3, 0.4])  # of a Gaussian; ridges curve away from longer ones
-_INFLATION = 1.5  # of its variance
+_WIDEST = np.array([0.25, 0.17, 0.33, 0.45])  # of a Gaussian; ridges curve away from longer ones
+_INFLATION = 2.0  # of its variance; with less, tails are missed and intervals come out narrow
 _ROUNDS = 4, 24  # the fewest and the most
 _ENOUGH = 300  # effective samples; a bound is then good to 4% of the interval's width
 
