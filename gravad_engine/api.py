@@ -18,6 +18,8 @@ from gravad_engine.jobs import export, store
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.runner import Progress, run
 from gravad_engine.jobs.settings import Settings, StrainFile
+from gravad_engine.scan import runner as scans
+from gravad_engine.scan.plan import Scan
 
 PathLike = str | os.PathLike[str]
 
@@ -58,21 +60,15 @@ def run_search(
     or a gwpy `FrequencySeries`. `progress` is called after every step; raise from it to cancel.
     Bad input raises `GravadError`.
     """
-    strain_dir = strain_dir or os.environ.get("GRAVAD_STRAIN_DIR")
     settings = Settings(
         method=method,
         effort=effort,
         spins=spins,
-        detectors=parse_detectors(detectors if isinstance(detectors, str) else ",".join(detectors)),
-        strain=_strains(strain),
-        strain_dir=_path(strain_dir) if strain_dir else None,
-        channel=(channel,) if isinstance(channel, str) else tuple(channel),
+        **_data(strain, strain_dir, detectors, channel, psd, asd),
         strain_start=strain_start,
         sample_rate=sample_rate,
         offline=offline or bool(click.BOOL(os.environ.get("GRAVAD_OFFLINE") or "0")),
         gps=None if gps is None else float(gps),
-        psd={name: _noise_curve(name, curve) for name, curve in (psd or {}).items()},
-        asd={name: _noise_curve(name, curve, asd=True) for name, curve in (asd or {}).items()},
         psd_dir=_path(psd_dir) if psd_dir else None,
         noise=noise,
         distance=distance,
@@ -86,6 +82,43 @@ def run_search(
         cache=cache,
     )
     return run(target, settings, progress)
+
+
+def run_scan(
+    strain: Any = (),
+    *,
+    strain_dir: PathLike | None = None,
+    gps_start: float | None = Scan.start,
+    gps_end: float | None = Scan.end,
+    max_rate: float = Scan.max_rate,
+    detectors: str | Iterable[str] = (),
+    channel: str | Iterable[str] = (),
+    strain_start: float | None = None,
+    sample_rate: float | None = None,
+    psd: Mapping[str, Any] | None = None,
+    asd: Mapping[str, Any] | None = None,
+    spins: bool | None = None,
+    cache: bool = True,
+    progress: Callable[[Progress], None] = lambda _: None,
+) -> list[Result]:
+    """Find, rank and store every candidate in long data, and return them, the best first.
+
+    The keywords are the options of `gravad scan`, given as to `run_search`, except that `strain`
+    must be files. `progress` is called after each block; raise from it to stop, and the same call
+    later goes on from there. Candidates that the store cannot take give a warning.
+    """
+    settings = Settings(
+        **_data(strain, strain_dir, detectors, channel, psd, asd),
+        strain_start=strain_start,
+        sample_rate=sample_rate,
+        spins=spins,
+        cache=cache,
+    )
+    start, end = (None if gps is None else float(gps) for gps in (gps_start, gps_end))
+    outcome = scans.run(Scan(settings, start, end, max_rate), progress)
+    if outcome.not_stored:
+        warnings.warn(outcome.not_stored, stacklevel=2)
+    return outcome.candidates
 
 
 def results() -> list[Result]:
@@ -104,6 +137,27 @@ def events() -> tuple[catalogue.Event, ...]:
 def write_csv(rows: Iterable[Result], path: PathLike) -> None:
     """Write results as `--csv` does."""
     export.write_results(list(rows), _path(path))
+
+
+def _data(
+    strain: Any,
+    strain_dir: PathLike | None,
+    detectors: str | Iterable[str],
+    channel: str | Iterable[str],
+    psd: Mapping[str, Any] | None,
+    asd: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """These keywords as `Settings` has them."""
+    strain_dir = strain_dir or os.environ.get("GRAVAD_STRAIN_DIR")
+    names = detectors if isinstance(detectors, str) else ",".join(detectors)
+    return {
+        "strain": _strains(strain),
+        "strain_dir": _path(strain_dir) if strain_dir else None,
+        "detectors": parse_detectors(names),
+        "channel": (channel,) if isinstance(channel, str) else tuple(channel),
+        "psd": {name: _noise_curve(name, curve) for name, curve in (psd or {}).items()},
+        "asd": {name: _noise_curve(name, curve, asd=True) for name, curve in (asd or {}).items()},
+    }
 
 
 def _path(path: PathLike) -> Path:

@@ -16,9 +16,10 @@ from gravad_tui import palette, themes
 from gravad_tui.link import Link
 from gravad_tui.messages import Do
 from gravad_tui.model import form, words
+from gravad_tui.model.preferences import FILE_SETTINGS
 from gravad_tui.model.source import Source
 from gravad_tui.screens.ask import Ask
-from gravad_tui.screens.form import OpenForm, SettingsForm
+from gravad_tui.screens.form import OpenForm, ScanForm, SettingsForm
 from gravad_tui.screens.help import HelpScreen
 from gravad_tui.screens.home import TABS, HomeScreen
 from gravad_tui.screens.page import Page
@@ -42,6 +43,7 @@ class GravadApp(TypeaheadApp[Ending]):
         ),
         Binding("o", "settings", "settings", tooltip="Change the search settings"),
         Binding("O", "open", "open files", tooltip="Open your own strain files"),
+        Binding("b", "scan", "scan", tooltip="Scan long data blindly, for every candidate"),
         Binding("p", "pause", "pause", tooltip="Pause or resume the queue"),
         Binding("t", "toggle_theme", show=False, tooltip="Switch between dark and light"),
         Binding(
@@ -139,6 +141,14 @@ class GravadApp(TypeaheadApp[Ending]):
                 self._do(lambda source: source.add([target], **values))
 
         self.push_screen(OpenForm(self.preferences.settings_with(self.preferences.files)), queue)
+
+    def action_scan(self) -> None:
+        def queue(values: dict[str, Any] | None) -> None:
+            if values:
+                self.preferences.files |= {n: v for n, v in values.items() if n in FILE_SETTINGS}
+                self._do(lambda source: source.add_scan(values))
+
+        self.push_screen(ScanForm(self.preferences.settings_with(self.preferences.files)), queue)
 
     def action_pause(self) -> None:
         self._do(Source.toggle_pause)

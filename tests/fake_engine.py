@@ -1,6 +1,7 @@
 """An engine that finds made-up results at once, except for the targets that it is told to hold."""
 
 import asyncio
+import functools
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from gravad_engine.jobs import lookahead, store
 from gravad_engine.jobs.runner import Progress
 from gravad_engine.jobs.target import resolve
 from gravad_engine.queue.folder import Queue
+from gravad_engine.scan import runner as scans
 from tests.helpers import made_up_result
 
 INSTALL = "from tests import fake_engine; fake_engine.install()\n"  # for a process of its own
@@ -20,6 +22,7 @@ _PATIENCE = 300  # s; the real engine's first search compiles
 
 def install(patch=setattr):
     patch(lookahead, "run", run)
+    patch(scans, "run", scan)
     patch(lookahead.sources, "download", lambda *_: None)
 
 
@@ -38,7 +41,13 @@ def runs():
     return log.read_text().splitlines() if log.exists() else []
 
 
-def run(name, settings, report, began):
+def run(name, settings, report, began, where):
+    result = where(functools.partial(_search, name, settings), report)
+    store.save(result)
+    return result
+
+
+def _search(name, settings, report):
     label, truth = name or settings.strain_label, name and resolve(name).truth
     with (paths.home() / "runs").open("a") as log:
         log.write(f"{label}\n")
@@ -58,8 +67,21 @@ def run(name, settings, report, began):
     while phase := _held_in(label):
         report(Progress(phase, result.trace, fit=fit if phase == "assessing" else None))
         time.sleep(_POLL_SECONDS)
-    store.save(result)
     return result
+
+
+def scan(request, report, map_tasks):
+    """Two candidates. It is held by the name `scan`."""
+    found = [
+        made_up_result(id=name, target=name, options="scan", false_alarm_rate=rate, live_time=4096)
+        for name, rate in (("GW150914", 0.25), ("GPS 12.50", 700))
+    ]
+    while phase := _held_in("scan"):
+        report(Progress(phase, found[0].trace, 0.25, "block 1 of 4,"))
+        time.sleep(_POLL_SECONDS)
+    for result in found:
+        store.save(result)
+    return scans.Outcome(found, 4096, 1e6, None)
 
 
 def _held_in(target):

@@ -10,6 +10,7 @@ import click
 from gravad_engine.data.detectors import POSITIONS, parse_detectors
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.settings import NOISES, Settings, StrainFile
+from gravad_engine.scan.plan import Scan
 from gravad_engine.search.method import EFFORTS, METHODS
 
 Command = Callable[..., Any]
@@ -60,8 +61,8 @@ def _masses(_: click.Context, __: click.Parameter, text: str) -> tuple[float, ..
 
 def _option(name: str, help: str, **details: Any) -> tuple[str, Callable[[Command], Command]]:
     """The option for the setting `name`, with that setting's default."""
-    if not details.get("multiple"):
-        details.setdefault("default", getattr(Settings, name))
+    if not (details.get("multiple") or "default" in details):
+        details["default"] = getattr(Settings, name)
     flag = details.pop("flag", f"--{name.replace('_', '-')}")
     return name, click.option(flag, name, help=help, **details)
 
@@ -166,6 +167,38 @@ _OPTIONS = dict(
 )
 
 
+_SCAN_OPTIONS = dict(
+    [
+        _option(
+            "gps_start",
+            "Scan from T.  [default: where the data start]",
+            type=float,
+            metavar="T",
+            default=Scan.start,
+        ),
+        _option(
+            "gps_end",
+            "Scan up to T.  [default: where they end]",
+            type=float,
+            metavar="T",
+            default=Scan.end,
+        ),
+        _option(
+            "max_rate",
+            "Report candidates with up to N false alarms a year; signals and the best one always.",
+            metavar="N",
+            default=Scan.max_rate,
+        ),
+    ]
+)
+
+
+def scan_options(command: Command) -> Command:
+    for option in reversed(_SCAN_OPTIONS.values()):
+        command = option(command)
+    return command
+
+
 def settings_options(*names: str) -> Callable[[Command], Command]:
     """Add these search options, or all, and hand them to the command as one `settings` argument."""
     chosen = names or tuple(_OPTIONS)
@@ -190,7 +223,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
 @functools.cache
 def option_for(name: str) -> click.Option:
     """The option for the setting `name`."""
-    option = click.command()(_OPTIONS[name](lambda **_: None)).params[0]
+    option = click.command()((_OPTIONS | _SCAN_OPTIONS)[name](lambda **_: None)).params[0]
     assert isinstance(option, click.Option)
     return option
 

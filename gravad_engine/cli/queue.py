@@ -2,12 +2,12 @@
 
 import contextlib
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import click
 
-from gravad_engine.cli import options, output
+from gravad_engine.cli import cluster, options, output
 from gravad_engine.cli.report import print_results
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import export
@@ -16,6 +16,7 @@ from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import expand, resolve
 from gravad_engine.queue import folder, heartbeat, process
+from gravad_engine.queue.crew import Crew
 from gravad_engine.queue.folder import Queue
 from gravad_engine.queue.job import OPEN, ROW_FIELDS, Job, State
 from gravad_engine.queue.searcher import Searcher
@@ -76,37 +77,40 @@ def list_jobs(as_json: bool, csv_path: Path | None) -> None:
 
 @queue.command()
 @options.settings_options("strain_dir", "offline")
+@cluster.option
 @options.output_options
-def run(settings: Settings, as_json: bool, csv_path: Path | None) -> int:
+def run(settings: Settings, address: str | None, as_json: bool, csv_path: Path | None) -> int:
     """Run the queue until it is empty, and print the results. A hang-up does not stop it."""
-    signals, worker = process.Signals(), Worker(Searcher(lambda: settings))
+    signals = process.Signals()
     signals.listen()
-    folder.set_paused(False)
     found: list[Result] = []
-    status = 0
-    with output.status_line() as show, contextlib.closing(process.drain(worker, signals)) as ticks:
-        for _ in ticks:
-            for job, result in worker.finished():
-                found += [result] if result else []
-                status |= job.state == "failed"
-                with _even_if_unread():
-                    show("")
-                    if job.outcome.error:
-                        output.say_failure(job.target, GravadError(job.outcome.error))
-                    for note in result.notes if result else ():
-                        output.say(f"{job.label}: {note}")
-                    if result and as_json:
-                        output.print_json(result.as_row())
-            if live := worker.live:
-                with _even_if_unread():
-                    show(f"[{len(found)} done] {live.job.label}: {live.progress.describe()}")
+    status = ended = 0
+    with cluster.connected(address) as dask, output.status_line() as show:
+        where = (dask.search, dask.scan) if dask else ()
+        crew = Crew(
+            lambda: Worker(Searcher(lambda: settings, *where)),
+            lambda: dask.threads() if dask else 1,
+        )
+        folder.set_paused(False)
+        with contextlib.closing(process.drain(crew, signals)) as ticks:
+            for _ in ticks:
+                for job, results in crew.finished():
+                    found += results
+                    status, ended = status | (job.state == "failed"), ended + 1
+                    with _even_if_unread():
+                        show("")
+                        _tell(job, results, as_json)
+                if live := crew.live:
+                    tally = f"{ended} done" + f", {len(live)} running" * (len(live) > 1)
+                    with _even_if_unread():
+                        show(f"[{tally}] {live[0].job.label}: {live[0].progress.describe()}")
     if found and csv_path:
         export.write_results(found, csv_path)
     with _even_if_unread():
         if found and not as_json:
             print_results(found, None)
-        if worker.trouble:
-            raise GravadError(worker.trouble)
+        if crew.trouble:
+            raise GravadError(crew.trouble)
         if left := sum(job.open for job in _listed()):
             why = "paused" if folder.is_paused() else "stopped"
             output.say(f"{why} with {left} job(s) left; `gravad queue run` goes on from here")
@@ -152,6 +156,16 @@ def resume() -> None:
 def clear() -> None:
     """Forget the jobs that are done, failed or cancelled. Their results stay."""
     output.say(f"{Queue().clear()} job(s) forgotten")
+
+
+def _tell(job: Job, results: Sequence[Result], as_json: bool) -> None:
+    if job.outcome.error:
+        output.say_failure(job.target, GravadError(job.outcome.error))
+    for result in results:
+        for note in () if job.scan and result.verdict == "noise" else result.notes:
+            output.say(f"{result.target}: {note}")
+        if as_json:
+            output.print_json(result.as_row())
 
 
 def _listed() -> list[Job]:

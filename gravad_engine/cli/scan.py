@@ -5,30 +5,21 @@ from pathlib import Path
 
 import click
 
-from gravad_engine.cli import options, output
+from gravad_engine.cli import cluster, options, output
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import display, export
 from gravad_engine.jobs.settings import Settings
+from gravad_engine.queue.folder import Queue
 from gravad_engine.scan import runner
-from gravad_engine.scan.plan import Scan
-
-_SETTINGS = (
-    *("strain", "strain_dir", "detectors", "channel", "strain_start", "sample_rate"),
-    *("psd", "asd", "spins", "cache"),
-)
+from gravad_engine.scan.plan import SETTINGS, Scan
 
 
 @click.command()
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@options.settings_options(*_SETTINGS)
-@click.option("--gps-start", type=float, metavar="T", help="[default: where the data start]")
-@click.option("--gps-end", type=float, metavar="T", help="[default: where they end]")
-@click.option(
-    "--max-rate",
-    default=Scan.max_rate,
-    metavar="N",
-    help="Report candidates with up to N false alarms a year; signals and the best one always.",
-)
+@options.settings_options(*SETTINGS)
+@options.scan_options
+@cluster.option
+@click.option("--queue", "is_queued", is_flag=True, help="Add it to the queue, and do not run it.")
 @options.output_options
 def scan(
     files: tuple[str, ...],
@@ -36,6 +27,8 @@ def scan(
     gps_start: float | None,
     gps_end: float | None,
     max_rate: float,
+    address: str | None,
+    is_queued: bool,
     as_json: bool,
     csv_path: Path | None,
 ) -> int:
@@ -49,8 +42,15 @@ def scan(
         request = Scan(settings, gps_start, gps_end, max_rate)
     except GravadError as error:
         raise click.UsageError(str(error)) from None
-    with output.status_line() as show:
-        outcome = runner.run(request, lambda progress: show(progress.describe()))
+    if is_queued:
+        if address is not None or as_json or csv_path:
+            raise click.UsageError("with --queue, give --dask, --json and --csv to `queue run`")
+        state = "queued" if Queue().add_scan(request) else "already queued"
+        output.say(f"the scan is {state}; `gravad queue run` or the app runs it")
+        return 0
+    with cluster.connected(address) as dask, output.status_line() as show:
+        map_tasks = dask.scan if dask else runner.in_this_process
+        outcome = runner.run(request, lambda progress: show(progress.describe()), map_tasks)
     for result in outcome.candidates:
         if result.verdict != "noise":
             for note in result.notes:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import sources
 from gravad_engine.jobs.result import Result
-from gravad_engine.jobs.runner import Progress, run
+from gravad_engine.jobs.runner import Progress, Where, here, run
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.jobs.target import resolve
 
@@ -57,8 +57,8 @@ class _Download(threading.Thread):
 class Lookahead:
     """Runs the targets of a batch, one after another."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, where: Where = here) -> None:
+        self.settings, self._where = settings, where
         self._next: _Download | None = None
 
     def run(
@@ -88,7 +88,7 @@ class Lookahead:
                 self._next = self._start(following)
             report(progress)
 
-        return run(name, self.settings, once_read, began=began)
+        return run(name, self.settings, once_read, began=began, where=self._where)
 
     def _start(self, name: str | None) -> _Download | None:
         with contextlib.suppress(GravadError):  # a bad name is reported when its turn comes

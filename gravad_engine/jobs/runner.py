@@ -1,9 +1,10 @@
 """The one path from a target to a stored result, for the app, the command line and Python."""
 
+import functools
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import provenance, store
@@ -32,18 +33,28 @@ class Progress(NamedTuple):
         return f"{stage}, SNR {point.network_snr:.2f} after {point.templates:,} templates"
 
 
+# A search with its data in hand, which can be pickled. It is given where to report.
+Work = Callable[[Callable[[Progress], None]], Result]
+Where = Callable[[Work, Callable[[Progress], None]], Result]
+
+
+def here(work: Work, report: Callable[[Progress], None]) -> Result:
+    return work(report)
+
+
 def run(
     name: str | None,
     settings: Settings,
     report: Callable[[Progress], None] = lambda _: None,
     assess: bool = True,
     began: float | None = None,
+    where: Where = here,
 ) -> Result:
     """Search the named target, or the settings' strain if there is no name.
 
     `report` is called before each phase and after each step; to cancel, raise from it. Without
     `assess` the result is only the fit, and is not stored. `began` is the `perf_counter` time of
-    any earlier work on it.
+    any earlier work on it. Only the computing is left to `where`.
     """
     began = began or time.perf_counter()
     report(Progress("reading"))
@@ -57,15 +68,22 @@ def run(
         return replace(stored, total_seconds=time.perf_counter() - began)
 
     report(Progress("compiling"))
-    from gravad_engine.jobs.searching import Attempt  # only now is JAX needed
-
-    attempt = Attempt(target, settings, method, inputs, identity)
-    result = attempt.fit(lambda trace, done: report(Progress("searching", trace, done)))
+    request = target, settings, method, inputs, identity
+    result = where(functools.partial(_search, request, assess), report)
     result = replace(result, total_seconds=time.perf_counter() - began)
     if assess:
-        report(Progress("assessing", result.trace, fit=result))
-        result = replace(attempt.assessed(result), total_seconds=time.perf_counter() - began)
         store.save(result)
+    return result
+
+
+def _search(request: tuple[Any, ...], assess: bool, report: Callable[[Progress], None]) -> Result:
+    from gravad_engine.jobs.searching import Attempt  # only now is JAX needed
+
+    attempt = Attempt(*request)
+    result = attempt.fit(lambda trace, done: report(Progress("searching", trace, done)))
+    if assess:
+        report(Progress("assessing", result.trace, fit=result))
+        result = attempt.assessed(result)
     return result
 
 

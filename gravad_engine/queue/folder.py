@@ -15,6 +15,7 @@ from gravad_engine import paths
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.settings import Settings
 from gravad_engine.queue.job import NAME, OPEN, STATES, Job, Outcome, State, outcome_line, read
+from gravad_engine.scan.plan import Scan
 
 _TRIES = 5  # a job can move between being listed and being renamed
 
@@ -89,11 +90,20 @@ class Queue:
 
     def add(self, targets: Iterable[str | None], settings: Settings) -> list[Job]:
         """Queue those that are not already waiting or running with these settings."""
+        return self._add(targets, settings, None)
+
+    def add_scan(self, scan: Scan) -> list[Job]:
+        """Likewise."""
+        return self._add([None], scan.settings, scan)
+
+    def _add(
+        self, targets: Iterable[str | None], settings: Settings, scan: Scan | None
+    ) -> list[Job]:
         others = self.jobs(OPEN)
-        queued = {job.target for job in others if job.settings == settings}
+        queued = {job.target for job in others if (job.settings, job.scan) == (settings, scan)}
         fresh = [target for target in dict.fromkeys(targets) if target not in queued]
         jobs = [
-            Job(uuid.uuid4().hex[:10], rank, target, settings)
+            Job(uuid.uuid4().hex[:10], rank, target, settings, scan=scan)
             for rank, target in enumerate(fresh, _rank_after(others))
         ]
         with explained():

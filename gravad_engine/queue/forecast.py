@@ -20,10 +20,10 @@ class Running(NamedTuple):
 
 
 def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
-    """For each open job, by id. Empty until two searches have finished."""
+    """For each open search, by id. Empty until two have finished. A scan can be any length."""
     recent: dict[Hashable, list[float]] = {}
     for job in jobs:
-        if job.status == "done" and job.outcome.seconds is not None:
+        if job.status == "done" and job.outcome.seconds is not None and not job.scan:
             for kind in (_kind(job), None):
                 recent.setdefault(kind, []).append(job.outcome.seconds)
     usual = {
@@ -31,7 +31,8 @@ def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
         for kind, times in recent.items()
         if len(times) > 1  # the first may have compiled
     }
-    return {job.id: usual.get(_kind(job), usual[None]) for job in jobs if job.open and usual}
+    searches = (job for job in jobs if job.open and not job.scan)
+    return {job.id: usual.get(_kind(job), usual[None]) for job in searches if usual}
 
 
 def seconds_left(jobs: Sequence[Job], running: dict[str, Running]) -> dict[str, float]:

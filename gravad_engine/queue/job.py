@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from gravad_engine import paths
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.settings import Settings
+from gravad_engine.scan.plan import Scan
 
 FORMAT = 1
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
@@ -36,6 +37,7 @@ class Job:
     state: State = "waiting"
     owner: str | None = None  # the heartbeat of the worker that has claimed it
     outcome: Outcome = field(default_factory=Outcome)
+    scan: Scan | None = None  # with these same settings, and no target
 
     @property
     def open(self) -> bool:
@@ -43,10 +45,12 @@ class Job:
 
     @property
     def label(self) -> str:
-        return self.target or self.settings.strain_label
+        return self.scan.label if self.scan else self.target or self.settings.strain_label
 
     @property
     def options(self) -> str:
+        if self.scan:
+            return self.scan.describe()
         return self.settings.describe(without=() if self.target else ("strain",))
 
     @property
@@ -65,7 +69,8 @@ class Job:
 
     def first_line(self) -> bytes:
         request = {"format": FORMAT, "target": self.target, "settings": self.settings.to_stored()}
-        return json.dumps(request).encode()
+        scan = {"scan": self.scan.to_stored()} if self.scan else {}
+        return json.dumps(request | scan).encode()
 
 
 def outcome_line(outcome: Outcome) -> bytes:
@@ -83,10 +88,11 @@ def read(path: Path, state: State) -> Job:
         if name is None or not isinstance(request["target"], str | None):
             raise ValueError
         settings = Settings.from_stored(request["settings"])
+        scan = Scan.from_stored(settings, request["scan"]) if "scan" in request else None
     except (KeyError, TypeError, ValueError):
         raise GravadError(f"{path} is damaged; delete it, and queue its target again") from None
     rank, outcome = int(name["rank"]), _last_outcome(later)
-    return Job(name["id"], rank, request["target"], settings, state, name["owner"], outcome)
+    return Job(name["id"], rank, request["target"], settings, state, name["owner"], outcome, scan)
 
 
 def _last_outcome(lines: list[bytes]) -> Outcome:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gravad_engine import paths
 from gravad_engine.jobs.settings import Settings
+from gravad_engine.queue.crew import Crew
 from gravad_engine.queue.folder import explained
 from gravad_engine.queue.worker import Worker
 
@@ -37,13 +38,14 @@ class Signals:
             self.stop = number
 
 
-def drain(worker: Worker, signals: Signals) -> Generator[None, None, None]:
+def drain(worker: Worker | Crew, signals: Signals) -> Generator[None, None, None]:
     """Finish the queue, unless told to stop. Yields a few times a second, and once at the end."""
     try:
-        if not signals.stop:
+        while not signals.stop:
             worker.drain()
-        while worker.alive and not signals.stop:
             time.sleep(_POLL_SECONDS)
+            if not worker.alive:
+                break
             yield
     finally:
         worker.stop(PATIENCE)

@@ -4,7 +4,7 @@ import functools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from gravad_engine.errors import GravadError
 from gravad_engine.jobs.lookahead import Cancelled
 from gravad_engine.jobs.result import Result
 from gravad_engine.jobs.runner import Progress
-from gravad_engine.jobs.store import NotStoredError
 from gravad_engine.queue import heartbeat
 from gravad_engine.queue.folder import Queue, is_paused, move
 from gravad_engine.queue.job import OPEN, Job, Outcome
@@ -20,8 +19,18 @@ from gravad_engine.queue.job import OPEN, Job, Outcome
 _IDLE_SECONDS = 0.5  # between looks for jobs that other processes have added
 _RELIST_SECONDS = 5.0  # listing before every job would make a long queue quadratic
 
+
+class StalledError(GravadError):
+    """The job is not at fault, and no other could run either. It keeps its place."""
+
+
+class Found(NamedTuple):
+    results: Sequence[Result]  # the best first
+    error: str | None = None  # a job that failed has results if only storing them failed
+
+
 # Given a job, the one likely to follow it and where to report.
-RunJob = Callable[[Job, Job | None, Callable[[Progress], None]], Result]
+RunJob = Callable[[Job, Job | None, Callable[[Progress], None]], Found]
 
 
 class Live(NamedTuple):
@@ -32,7 +41,7 @@ class Live(NamedTuple):
 
 class Finished(NamedTuple):
     job: Job
-    result: Result | None  # a job that failed has one if only storing it failed
+    results: Sequence[Result]
 
 
 class Worker:
@@ -41,7 +50,7 @@ class Worker:
     def __init__(self, run_job: RunJob) -> None:
         self._run_job = run_job
         self.live: Live | None = None
-        self.trouble: str | None = None  # why the queue's folder cannot be used
+        self.trouble: str | None = None  # why no job can run
         self._finished: deque[Finished] = deque()
         self._queue, self._heartbeat = Queue(), heartbeat.Heartbeat()
         self._upcoming: deque[Job] = deque()
@@ -65,9 +74,10 @@ class Worker:
 
     def drain(self) -> None:
         """Let the thread end once no job is open, or the queue is paused."""
-        self._draining = True
-        self.start()
-        self.wake()
+        if not self._draining:
+            self._draining = True
+            self.start()
+            self.wake()
 
     def finished(self) -> Iterator[Finished]:
         """The jobs that have ended since this was last asked."""
@@ -122,28 +132,32 @@ class Worker:
     def _run(self, job: Job) -> None:
         live = self.live = Live(job, Progress("reading"), time.monotonic())
         try:
-            result, error = self._search(live)
+            results, error = self._search(live)
             outcome = Outcome(error, seconds=time.monotonic() - live.began)
-            if result:
-                outcome = outcome._replace(result=result.id, cached=result.cached)
+            if results:
+                cached = results[0].cached and not job.scan  # of which a part may be new
+                outcome = outcome._replace(result=results[0].id, cached=cached)
             ended = replace(job, state="failed" if error else "done", outcome=outcome)
-            self._finished.append(Finished(ended, result))
+            self._finished.append(Finished(ended, results))
             move(job, ended.state, outcome)
         except Cancelled:
             move(job, "waiting")  # which does nothing if the claim is no longer ours
+        except StalledError:
+            move(job, "waiting")
+            raise
         finally:
             self.live = None
 
-    def _search(self, live: Live) -> tuple[Result | None, str | None]:
+    def _search(self, live: Live) -> Found:
         following = self._upcoming[0] if self._upcoming else None
         try:
-            return self._run_job(live.job, following, functools.partial(self._report, live)), None
-        except NotStoredError as error:
-            return error.result, str(error)
+            return self._run_job(live.job, following, functools.partial(self._report, live))
+        except StalledError:
+            raise
         except GravadError as error:
-            return None, str(error)
+            return Found((), str(error))
         except Exception as error:  # whatever runs the job, it must not take down the batch
-            return None, f"{live.job.label} failed: {error!r}"
+            return Found((), f"{live.job.label} failed: {error!r}")
 
     def _report(self, live: Live, progress: Progress) -> None:
         if self._stopping.is_set() or not live.job.path.exists():

@@ -2,10 +2,10 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gravad_engine.analysis import blocks
 from gravad_engine.data import strain_dir
@@ -21,6 +21,12 @@ from gravad_engine.revision import engine_revision
 from gravad_engine.signal.conditioning import EDGE, LOOK_BACK
 
 ONE_AN_HOUR = 8766.0  # per year
+# The settings that a scan reads, and its own fields.
+SETTINGS = (
+    *("strain", "strain_dir", "detectors", "channel", "strain_start", "sample_rate"),
+    *("psd", "asd", "spins", "cache"),
+)
+FIELDS = ("start", "end", "max_rate")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,32 @@ class Scan:
             -math.inf if self.start is None else self.start,
             math.inf if self.end is None else self.end,
         )
+
+    @property
+    def label(self) -> str:
+        """Short, however many files there are."""
+        files, folder = self.settings.strain, self.settings.strain_dir
+        if folder and not files:
+            return f"scan {folder.name}/"
+        first = replace(self.settings, strain=files[:1]).strain_label
+        return f"scan {first} +{len(files) - 1}".removesuffix(" +0")
+
+    def describe(self) -> str:
+        """In a few words, what is not at its default."""
+        changes = [f"{name}={value:.15g}" for name, value in self.to_stored().items()]
+        return " ".join([*changes, self.settings.describe(without=("strain",))]).strip()
+
+    def to_stored(self) -> dict[str, float]:
+        """Its own fields that are not at their defaults."""
+        return {name: x for name in FIELDS if (x := getattr(self, name)) != getattr(Scan, name)}
+
+    @classmethod
+    def from_stored(cls, settings: Settings, stored: Mapping[str, Any]) -> "Scan":
+        """Raises ValueError on damage."""
+        try:
+            return cls(settings, **{name: float(value) for name, value in stored.items()})
+        except (AttributeError, GravadError, OverflowError, TypeError) as error:
+            raise ValueError(str(error)) from None
 
 
 class Source(NamedTuple):

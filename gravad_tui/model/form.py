@@ -14,9 +14,13 @@ from gravad_engine.cli import options
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs.settings import Settings, StrainFile
 from gravad_engine.jobs.target import resolve
+from gravad_engine.scan import plan
+from gravad_engine.scan.plan import Scan
 from gravad_tui.model.preferences import FILE_SETTINGS
 
-EVENT = "event"  # the one field that is not a setting
+# The fields that are not settings.
+EVENT = "event"
+_OF_A_SCAN = ("gps_start", "gps_end", "max_rate")
 SEARCH_GROUPS = {
     "Search": ("method", "effort", "spins", "detectors", "cache"),
     "Simulated signals": ("noise", "distance", "seed"),
@@ -31,6 +35,11 @@ FILE_GROUPS = {
         name for name in FILE_SETTINGS if name not in ("strain", "gps")
     ),
 }
+SCAN_GROUPS = {
+    "Files, or else a folder": ("strain", "strain_dir"),
+    "Range and candidates": _OF_A_SCAN,
+    "If the files do not say": FILE_GROUPS["If the files do not say"],
+}
 PATH_FIELDS = ("strain", "strain_dir", "psd_dir", "psd", "asd")
 _SWITCHES: dict[str, dict[str, bool | None]] = {
     "spins": {"auto": None, "yes": True, "no": False},
@@ -41,6 +50,10 @@ _HELP = {
     "cache": "Use a stored result if there is one; with no, search again.",
     "strain": "HDF5, GWF or text files, with spaces between. Tab completes a name; * matches many.",
     "psd": "Noise curves, as H1=FILE L1=FILE: frequency and PSD. Empty: estimated from the data.",
+    "gps_start": "The GPS time to scan from. Empty: where the data start.",
+    "gps_end": "The GPS time to scan up to. Empty: where the data end.",
+    "max_rate": "Keep candidates with up to this many false alarms a year, and always the signals"
+    " and the best one. Empty: one an hour.",
     EVENT: "The catalogue event in the files, if any: it gives the time, and masses to compare.",
 }
 
@@ -90,12 +103,35 @@ def read(texts: Mapping[str, str]) -> Reading:
             if name == EVENT:
                 reading.values[name] = _event(text)
                 continue
+            if name in _OF_A_SCAN:
+                reading.values[name] = options.parse(name, [text] if text.strip() else [])
+                continue
             value = _value(name, text.strip())
             settings = replace(settings, **{name: value})
             _check_paths(name, value)
             reading.values[name] = value
         except GravadError as error:
             reading.errors[name] = str(error)
+    return reading
+
+
+def scan_of(values: Mapping[str, Any], settings: Settings) -> Scan:
+    """From the values of `SCAN_GROUPS`, and those other settings that a scan reads."""
+    chosen = {name: values.get(name, getattr(settings, name)) for name in plan.SETTINGS}
+    return Scan(Settings(**chosen), *(values[name] for name in _OF_A_SCAN))
+
+
+def read_scan(texts: Mapping[str, str]) -> Reading:
+    reading = read(texts)
+    values, errors = reading
+    if not (errors or values["strain"] or values["strain_dir"]):
+        errors["strain"] = f"Name files, or a folder below. {help_for('strain')}"
+    for field, others in (("gps_end", {"max_rate": Scan.max_rate}), ("max_rate", {})):
+        try:
+            if not errors:
+                scan_of(values | others, Settings())
+        except GravadError as error:
+            errors[field] = str(error)
     return reading
 
 

@@ -55,7 +55,8 @@ def _search(search: Search | None, width: int, height: int) -> list[Text]:
     ends = [f" {max(trace):.1f}", *[""] * (height - 2), f" {min(trace):.1f}"]
     chart = words.chart(trace, room, height, min(trace))
     scale = [Text(end, "dim") for end in ends]
-    return _beside(height, (_numbers(search), _NUMBERS), (chart, room), (scale, _SCALE))
+    numbers = _scan_numbers(search) if search.scanned else _numbers(search)
+    return _beside(height, (numbers, _NUMBERS), (chart, room), (scale, _SCALE))
 
 
 def _numbers(search: Search) -> list[Text]:
@@ -70,6 +71,20 @@ def _numbers(search: Search) -> list[Text]:
         ("chirp", Text(f"{binary.chirp_mass:.1f}"), f"total {binary.total_mass:.1f}"),
         ("verdict" if result else "stage", verdict, ""),
     )
+    return _named(facts)
+
+
+def _scan_numbers(search: Search) -> list[Text]:
+    loudest = max(search.trace, key=lambda point: point.network_snr)
+    recent = f"in the last {len(search.trace)}"
+    facts = (
+        ("top SNR", Text(f"{loudest.network_snr:.2f}", "bold"), recent),
+        ("masses", Text(f"{loudest.mass1:.1f} + {loudest.mass2:.1f}"), "detector"),
+    )
+    return [words.plain(search.scanned), *_named(facts)]
+
+
+def _named(facts: Sequence[tuple[str, Text, str]]) -> list[Text]:
     return [Text.assemble((f"{a:10}", "dim"), b, (f" {c}", "dim")) for a, b, c in facts]
 
 
@@ -77,7 +92,9 @@ def _batch(snapshot: Snapshot, width: int, height: int) -> list[Text]:
     results = [result for job in snapshot.batch if (result := snapshot.result_of(job))]
     total = len(snapshot.batch)
     tally = f" {total - snapshot.left}/{total}"
-    bar = words.progress_bar(1 - snapshot.left / total, width - len(tally))
+    scans = (snapshot.running.get(job.id) for job in snapshot.batch if job.scan)
+    left = snapshot.left - sum(run.done or 0 for run in scans if run)
+    bar = words.progress_bar(1 - left / total, width - len(tally))
     room = width - len("SNRs ")
     snrs = [result.network_snr for result in results[-room:]]
     chart = words.chart(snrs, len(snrs) * min(room // max(len(snrs), 1), 3), height - 2, 0.0)

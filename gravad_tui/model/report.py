@@ -37,6 +37,8 @@ def _facts(result: Result, assessing: bool) -> Iterator[tuple[str, str | Text]]:
     chance = display.false_alarm(result)
     evidence = f", false-alarm probability {chance}" if chance else ""
     yield "verdict", Text.assemble(words.verdict(result, assessing), evidence)
+    if rate := display.false_alarm_rate(result):
+        yield "scan", f"{rate} false alarms a year; {result.live_time or 0:,.0f} s of live time"
     reweighted = (
         "" if result.reweighted_snr is None else f"; {result.reweighted_snr:.2f} reweighted"
     )

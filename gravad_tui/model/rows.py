@@ -102,6 +102,11 @@ class JobRow(NamedTuple):
         if run := self.running:
             bar = Text() if run.done is None else words.progress_bar(run.done, 8) + " "
             return bar + words.plain(run.detail + (f", on {run.host}" if run.host else ""))
+        if (result := self.result) and self.job.scan:
+            found = f", SNR {result.network_snr:.2f}; all are in Results"
+            return Text.assemble(
+                words.plain(f"best {result.target}: "), words.verdict(result), found
+            )
         if result := self.result:
             found = f", SNR {result.network_snr:.2f}, {result.templates:,} templates"
             return Text.assemble(words.verdict(result), found)
@@ -187,6 +192,12 @@ RESULT_COLUMNS: tuple[Column[ResultRow], ...] = (
         lambda row: row.result.false_alarm_probability,
         "g",
         lambda row: Text(display.false_alarm(row.result)),
+    ),
+    Column(
+        "per_year",
+        lambda row: row.result.false_alarm_rate,
+        "g",
+        lambda row: Text(display.false_alarm_rate(row.result)),
     ),
     Column("method", lambda row: row.result.method),
     Column("detectors", lambda row: "".join(row.result.detectors)),

@@ -33,6 +33,7 @@ class Search(NamedTuple):
     trace: tuple[TracePoint, ...] = ()
     result: Result | None = None
     remark: str = ""  # what is going on while there is no trace, or why it failed
+    scanned: str = ""  # how far a scan has got; its trace has the best of each recent block
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Each command returns a line to show, or raises `GravadError`.
 
 import socket
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from gravad_engine.queue.folder import Queue
 from gravad_engine.queue.forecast import Running
 from gravad_engine.queue.job import STATES, Job
 from gravad_engine.queue.worker import Live, Worker
+from gravad_tui.model import form
 from gravad_tui.model.disk import Shelf, Watch
 from gravad_tui.model.local import LocalData
 from gravad_tui.model.preferences import Preferences
@@ -48,7 +49,7 @@ class Source:
         ended = list(self.worker.finished())
         last, jobs = self._last, self._jobs()
         self._shelf.refresh()
-        self._shelf.put([store.find(result.id) or result for _, result in ended if result])
+        self._shelf.put([store.find(result.id) or result for _, found in ended for result in found])
         running = {job.id: _running(job, live) for job in jobs if job.state == "running"}
         live = live if live and live.job.id in running else None
         results = self._results(live.progress.fit if live else None)
@@ -80,10 +81,12 @@ class Source:
         return curves_of(result)
 
     def add(self, targets: Sequence[str | None], **changes: object) -> str:
-        added = len(self._queue.add(targets, self.preferences.settings_with(changes)))
-        repeats = f", and {len(targets) - added} already there" if added < len(targets) else ""
-        paused = ". The queue is paused; p resumes it" if folder.is_paused() else ""
-        return self._changed(f"Queued {count(added, 'job')}{repeats}{paused}")
+        settings = self.preferences.settings_with(changes)
+        return self._queued(len(self._queue.add(targets, settings)), len(targets))
+
+    def add_scan(self, values: Mapping[str, object]) -> str:
+        scan = form.scan_of(values, self.preferences.settings)
+        return self._queued(len(self._queue.add_scan(scan)), 1)
 
     def cancel(self, ids: Collection[str]) -> str:
         return self._changed(f"Cancelled {count(self._queue.cancel(ids), 'job')}")
@@ -115,6 +118,11 @@ class Source:
     def export(self, results: Sequence[Result], path: Path) -> str:
         export.write_results(results, path)
         return f"Wrote {count(len(results), 'result')} to {path}"
+
+    def _queued(self, added: int, asked: int) -> str:
+        repeats = f", and {asked - added} already there" if added < asked else ""
+        paused = ". The queue is paused; p resumes it" if folder.is_paused() else ""
+        return self._changed(f"Queued {count(added, 'job')}{repeats}{paused}")
 
     def _changed(self, message: str) -> str:
         self.worker.wake()
@@ -149,11 +157,16 @@ class Source:
             )
         elif not live and results is not self._last.results:  # a deletion, or another's result
             self._ended = None
-        if live and (live.progress.trace or not (self._ended and self._ended.trace)):
+        if live and (
+            live.job.scan or live.progress.trace or not (self._ended and self._ended.trace)
+        ):
             progress = live.progress
             remark = _COMPILING if progress.phase == "compiling" else progress.describe()
             remark = "" if progress.trace else remark
-            return Search(live.job.label, progress.phase, progress.trace, progress.fit, remark)
+            scanned = progress.describe() if live.job.scan else ""
+            return Search(
+                live.job.label, progress.phase, progress.trace, progress.fit, remark, scanned
+            )
         if self._ended:
             return self._ended
         newest = next(iter(results.by_id.values()), None)

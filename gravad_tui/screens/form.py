@@ -1,4 +1,4 @@
-"""The search settings, and the form that opens the user's own strain files."""
+"""The search settings, and the forms that search or scan the user's own strain files."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -48,8 +48,12 @@ class Form(ModalScreen[dict[str, Any] | None]):
             yield self._message
         yield Hints()
 
+    @property
+    def texts(self) -> dict[str, str]:
+        return {name: field.value for name, field in self._fields.items()}
+
     def read(self) -> form.Reading:
-        return form.read({name: field.value for name, field in self._fields.items()})
+        return form.read(self.texts)
 
     @on(Input.Changed)
     @on(Choice.Changed)
@@ -108,6 +112,18 @@ class OpenForm(Form):
         if not (reading.errors or reading.values["strain"] or in_folder):
             reading.errors["strain"] = f"Name a file. {form.help_for('strain')}"
         return reading
+
+
+class ScanForm(Form):
+    TITLE = "Scan long data for every candidate"
+    SUB_TITLE = "Spins, detectors, noise curves and cache, on o, apply too"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "queue", priority=True)]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(form.SCAN_GROUPS, settings)
+
+    def read(self) -> form.Reading:
+        return form.read_scan(self.texts)
 
 
 def _field(name: str, text: str) -> Choice | Field:

@@ -58,7 +58,7 @@ class ResultsTab(TableTab[ResultRow]):
         results = self.results_of(self.chosen())
         named = [result.target for result in results if result.provenance.get("kind") != "files"]
         if len(named) < len(results):
-            self.warn("To search your own files again, press O.")
+            self.warn("To search your own files again, press O; to scan them, b.")
         self.queue(list(dict.fromkeys(named)))
 
     @work

@@ -68,10 +68,10 @@ def test_a_mistake_is_named_in_the_first_line(arguments, status, cause):
 
 
 @pytest.mark.parametrize("arguments", ["add GW150914", "list"])
-def test_adding_and_listing_import_neither_jax_nor_gwpy(arguments):
+def test_adding_and_listing_import_no_jax_gwpy_or_dask(arguments):
     done = queue(*arguments.split(), python=["-X", "importtime"])
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
-    assert imported & {"click", "jax", "gwpy"} == {"click"}
+    assert imported & {"click", "jax", "gwpy", "dask"} == {"click"}
 
 
 @pytest.fixture

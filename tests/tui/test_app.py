@@ -16,6 +16,7 @@ from gravad_engine.queue import folder
 from gravad_engine.queue.folder import Queue
 from gravad_engine.queue.searcher import Searcher
 from gravad_engine.queue.worker import Worker
+from gravad_engine.scan.plan import Scan
 from gravad_tui.app import GravadApp
 from gravad_tui.keys import described
 from gravad_tui.model.preferences import Preferences
@@ -226,6 +227,25 @@ async def test_own_files_are_completed_queued_and_not_remembered(app, tmp_path):
     files, simulated = Queue().jobs()
     assert (files.label, files.settings.gps) == ("my H1.hdf5 my L1.hdf5", 12.5)
     assert simulated.settings == Settings(offline=True)
+
+
+@in_app
+async def test_a_scan_is_queued_followed_and_found_in_results(app, tmp_path):
+    hold("scan")
+    (tmp_path / "O3").mkdir()
+    await press(app, "b", "<enter>")
+    await see(app, "Name files, or a folder")
+    await press(app, "<down>", f"{tmp_path}/O3", "<down>", "20", "<down>", "10", "<enter>")
+    await see(app, "must start before it ends")
+    await press(app, "0", "<enter>", "3")
+    await see(app, "scan O3/ start=20 end=100", "block 1 of 4, 25%", "top SNR")
+    assert Queue().jobs()[0].scan == Scan(Settings(strain_dir=tmp_path / "O3"), 20, 100)
+    release("scan")
+    await see(app, "best GW150914: signal")
+    await press(app, "<enter>")
+    await see(app, "0.25 false alarms a year; 4,096 s of live time")
+    await press(app, "<escape>", "4/per_year>1")
+    await see(app, "Results 1 of 2", "GPS 12.50 scan")
 
 
 @in_app

@@ -106,6 +106,7 @@ SCREENS = {
     "scatter": (SMALL, ["4c"], "@ this"),
     "settings": (SMALL, ["ol", *["<down>"] * 3, "X9"], "'X9' is not one of"),
     "open": (SMALL, ["O"], "Name a file"),
+    "scan": (SMALL, ["b"], "Name files"),
     "export": (SMALL, ["4efound.csv"], "found.csv"),
     "delete": (SMALL, ["4 j d"], "Delete 2 results?"),
     "quit": (SMALL, ["q"], "3 jobs left"),
