@@ -14,8 +14,11 @@ from gravad_engine.queue.worker import Worker
 from gravad_tui import terminal
 from gravad_tui.model.preferences import Preferences
 
-# With JAX loaded, a full collection takes as long as several keys should.
-_GC_THRESHOLDS = (20_000, 5, 100)
+# Young collections are small, so that none holds up a frame. With JAX loaded, a full one takes as
+# long as several keys should, so those are rare.
+_GC_THRESHOLDS = (2_000, 3, 1_500)
+# A key passes through three threads, and each waits this long whenever another is in Python.
+_SWITCH_SECONDS = 0.001
 
 
 @click.command(context_settings=output.CONTEXT)
@@ -30,6 +33,7 @@ def gravad_tui(context: click.Context, /, settings: Settings) -> int:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise click.UsageError("the app needs a terminal; use `ssh -t`, or `gravad search`")
     gc.set_threshold(*_GC_THRESHOLDS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     signals = process.Signals()
     signals.listen()
     from gravad_tui.app import GravadApp  # `--help` does without Textual

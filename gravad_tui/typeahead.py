@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from typing import TypeVar
 
 from textual import events, on, work
@@ -23,6 +25,7 @@ class TypeaheadApp(App[Ending]):
         super().__init__(ansi_color=ansi_color)
         self._typed: asyncio.Queue[events.Key] = asyncio.Queue()
         self._released: events.Key | None = None
+        self.last_key = -math.inf  # when it had its effect, by `time.monotonic`
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded and event is not self._released:
@@ -44,6 +47,7 @@ class TypeaheadApp(App[Ending]):
             self.post_message(self._released)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._settle(), _PATIENCE)
+            self.last_key = time.monotonic()
             self._typed.task_done()
 
     async def _settle(self) -> None:

@@ -17,6 +17,7 @@ class Running(NamedTuple):
     done: float | None = None  # the share of this phase
     seconds: float = 0.0  # since it started, if that is known
     host: str | None = None  # None: this process
+    head_start: float = 0.0  # the part of `done` that took none of `seconds`
 
 
 def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
@@ -39,8 +40,8 @@ def seconds_left(jobs: Sequence[Job], running: dict[str, Running]) -> dict[str, 
     """Until each open job is done, by id, with as many workers as are busy now."""
     usual, left = usual_seconds(jobs), {}
     for id_, run in running.items():
-        if run.done and run.seconds:
-            left[id_] = run.seconds * (1 / run.done - 1)
+        if run.done and run.done > run.head_start and run.seconds:
+            left[id_] = run.seconds * (1 - run.done) / (run.done - run.head_start)
         elif run.seconds < usual.get(id_, 0):  # of one that is overdue, nothing can be said
             left[id_] = usual[id_] - run.seconds
     work = sum(left.values())

@@ -37,6 +37,7 @@ class Live(NamedTuple):
     job: Job
     progress: Progress
     began: float  # by `time.monotonic`
+    head_start: float = 0.0  # the share of a scan that an earlier run did
 
 
 class Finished(NamedTuple):
@@ -162,6 +163,9 @@ class Worker:
     def _report(self, live: Live, progress: Progress) -> None:
         if self._stopping.is_set() or not live.job.path.exists():
             raise Cancelled
+        live = self.live or live
+        if progress.phase == "compiling":
+            live = live._replace(head_start=progress.done or 0.0)
         self.live = live._replace(progress=progress)
 
     def _beat(self) -> None:

@@ -10,9 +10,11 @@ from gravad_engine import paths
 from gravad_engine.errors import GravadError
 from gravad_engine.jobs import store
 from gravad_engine.jobs.result import Result
+from gravad_tui.model.snapshot import Results
 
 _SETTLE_SECONDS = 2.0  # a file system's clock can tick so slowly that two changes share a time
 _RESCAN_SECONDS = 1.0  # a batch changes the store all the time, and it can be long to list
+_FEW = 8  # new results, which are put in front without sorting the rest
 _CHUNK = 200  # results read at a time, so that a large store delays no command
 
 
@@ -38,10 +40,10 @@ def _stamp(path: Path) -> int:
 
 
 class Shelf:
-    """The store, in memory. `results` is replaced whenever it changes, and is newest first."""
+    """The store, in memory. `results` is replaced whenever it changes."""
 
     def __init__(self) -> None:
-        self.results: dict[str, Result] = {}
+        self.results = Results()
         self.unread: list[Path] = []
         self.problems: dict[str, str] = {}  # by file name
         self._inodes: dict[str, int] = {}  # a result that is replaced gets a new one
@@ -62,13 +64,18 @@ class Shelf:
         self.put(found)
 
     def put(self, results: list[Result]) -> None:
-        if fresh := {r.id: r for r in results if self.results.get(r.id) != r}:
-            merged = sorted((self.results | fresh).values(), key=lambda r: r.finished, reverse=True)
-            self.results = {result.id: result for result in merged}
+        known = self.results.by_id
+        fresh = {r.id: r for r in results if known.get(r.id) != r}
+        newest = next((result.finished for result in known.values()), "")
+        if len(fresh) <= _FEW and all(result.finished > newest for result in fresh.values()):
+            for result in sorted(fresh.values(), key=lambda result: result.finished):
+                self.results = self.results.headed_by(result)
+        else:
+            self.results = Results.of_all({**known, **fresh}.values())
 
     def drop(self, ids: set[str]) -> None:
         if ids:
-            self.results = {id_: r for id_, r in self.results.items() if id_ not in ids}
+            self.results = Results.of_all(r for r in self.results.by_id.values() if r.id not in ids)
             self._inodes = {n: i for n, i in self._inodes.items() if n[: -len(".json")] not in ids}
 
     def _scan(self) -> None:

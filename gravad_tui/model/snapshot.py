@@ -1,8 +1,9 @@
 """All that the app shows at one moment. It is frozen, so a thread can make it for the screens."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from gravad_engine.jobs.result import Result, TracePoint
@@ -13,13 +14,21 @@ from gravad_engine.queue.job import Job
 @dataclass(frozen=True, eq=False)
 class Results:
     by_id: Mapping[str, Result] = field(default_factory=dict)  # newest first
+    latest: Mapping[str, Result] = field(default_factory=dict)  # by target
     unread: int = 0  # files of the store that are still to come
     assessing: Result | None = None  # a best fit that has no verdict yet, and is not stored
 
-    @cached_property
-    def latest(self) -> dict[str, Result]:
-        """By target."""
-        return {result.target: result for result in reversed(list(self.by_id.values()))}
+    @classmethod
+    def of_all(cls, results: Iterable[Result]) -> "Results":
+        """From any order."""
+        ordered = sorted(results, key=attrgetter("finished"), reverse=True)
+        return cls({r.id: r for r in ordered}, {r.target: r for r in reversed(ordered)})
+
+    def headed_by(self, result: Result) -> "Results":
+        """With this as the newest, and with no pass over the others: there can be many."""
+        by_id = {result.id: result, **self.by_id}
+        by_id[result.id] = result
+        return Results(by_id, {**self.latest, result.target: result})
 
     def of(self, target: str) -> list[Result]:
         return [result for result in self.by_id.values() if result.target == target]

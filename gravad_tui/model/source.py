@@ -140,12 +140,12 @@ class Source:
     def _results(self, fit: Result | None) -> Results:
         """The same object for as long as nothing changes, so that screens can tell."""
         stored, last = self._shelf.results, self._last.results
-        fit = None if fit is None or fit.id in stored else fit
+        fit = None if fit is None or fit.id in stored.by_id else fit
         unread = len(self._shelf.unread)
         if (last.unread, last.assessing) == (unread, fit) and stored is self._stored:
             return last
         self._stored = stored
-        return Results({fit.id: fit} | stored if fit else stored, unread, fit)
+        return replace(stored.headed_by(fit) if fit else stored, unread=unread, assessing=fit)
 
     def _search(self, live: Live | None, ended: Job | None, results: Results) -> Search | None:
         """A search is over in a blink, so the last trace stays until there is a new one."""
@@ -177,7 +177,9 @@ def _running(job: Job, live: Live | None) -> Running:
     if live and live.job.id == job.id:
         progress = live.progress
         seconds = round(time.monotonic() - live.began)
-        return Running(progress.phase, progress.describe(), progress.done, seconds)
+        return Running(
+            progress.phase, progress.describe(), progress.done, seconds, None, live.head_start
+        )
     if beat := heartbeat.last_beat(job):
         return Running(beat.phase, beat.detail, beat.done, host=beat.host.partition(".")[0])
     return Running("running")

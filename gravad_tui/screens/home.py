@@ -1,5 +1,6 @@
 """The four tabs, with the live panel under them."""
 
+import time
 from typing import TYPE_CHECKING
 
 from textual import events, on
@@ -13,6 +14,7 @@ from gravad_tui.screens.grid import GridTab
 from gravad_tui.screens.queue import QueueTab
 from gravad_tui.screens.results import ResultsTab
 from gravad_tui.screens.tab import Tab
+from gravad_tui.typeahead import TypeaheadApp
 from gravad_tui.widgets.bars import Hints, TabBar
 from gravad_tui.widgets.live import LivePanel
 
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
     from gravad_tui.widgets.preview import Preview
 
 TABS = {"events": EventsTab, "grid": GridTab, "queue": QueueTab, "results": ResultsTab}
-_PREVIEW_SECONDS = 0.25  # its plot is slow to draw, so it follows a key and does not hold it up
+_PREVIEW_SECONDS = 0.25  # it follows a key, and does not hold it up
+_QUIET_SECONDS = 0.45  # with no key, before its plot is drawn: that would hold up the next one
 
 
 class HomeScreen(Screen[None]):
@@ -82,5 +85,10 @@ class HomeScreen(Screen[None]):
         if self._preview is None:
             self._preview = Preview()
             await self._body.mount(self._preview)
-        current, results = self.tab.current_result, self.tab.results_of(self.tab.keys())
-        self._preview.show(current, results, current is self.snapshot.results.assessing)
+        current = self.tab.current_result
+        self._preview.show_summary(current, current is self.snapshot.results.assessing)
+        assert isinstance(self.app, TypeaheadApp)
+        if time.monotonic() - self.app.last_key < _QUIET_SECONDS:
+            self._schedule_preview()
+        else:
+            self._preview.show_scatter(current, self.tab.results_of(self.tab.keys()))

@@ -20,9 +20,10 @@ class LivePanel(Widget):
         self._snapshot = Snapshot()
 
     def show(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        entitle(self, live.title(snapshot), live.place(snapshot))
-        self.on_resize()
+        if snapshot is not self._snapshot:
+            self._snapshot = snapshot
+            entitle(self, live.title(snapshot), live.place(snapshot))
+            self.on_resize()
 
     def on_resize(self) -> None:
         if self.size and (lines := live.lines(self._snapshot, *self.size)) != self.lines:

@@ -1,5 +1,6 @@
 """A figure with axes. Importing this is slow, so the first frame does without it."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.reactive import reactive
+from textual_hires_canvas import Canvas
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from gravad_tui.model.figures import Figure
@@ -38,7 +40,10 @@ class _Axes(PlotWidget, can_focus=False):
 
     def paint(self) -> None:
         """The library draws while it is being shown, which can be too late for that frame."""
-        self.render()
+        with contextlib.ExitStack() as stack:
+            for canvas in self.query(Canvas):  # or each dot would ask for a refresh
+                stack.enter_context(canvas.batch_refresh())
+            self.render()
 
     def on_canvas_resize(self) -> None:
         self.refresh(layout=True)

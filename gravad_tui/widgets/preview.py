@@ -21,8 +21,10 @@ class Preview(Vertical):
         self._summary, self._scatter = Line(classes="summary"), Plot()
         yield from (self._summary, self._scatter)
 
-    def show(self, current: Result | None, results: Sequence[Result], assessing: bool) -> None:
+    def show_summary(self, current: Result | None, assessing: bool) -> None:
         entitle(self, words.plain(current.target if current else "No result yet"))
         text = report.summary(current, "detector", assessing) if current else Text(_EMPTY, "dim")
         self._summary.show(text)
+
+    def show_scatter(self, current: Result | None, results: Sequence[Result]) -> None:
         self._scatter.show(figures.scatter(results, figures.MASSES[0], current))

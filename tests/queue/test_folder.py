@@ -132,3 +132,8 @@ def test_the_forecast_passes_over_a_compile_and_shares_the_work_among_workers():
     running = {"c": forecast.Running("searching", seconds=1), "d": forecast.Running("searching")}
     assert forecast.seconds_left(done[:1] + rest, running) == {}
     assert forecast.seconds_left(done + rest, running) == {"c": 1, "d": 2, "e": 2.5, "f": 3.5}
+
+
+def test_the_forecast_of_a_resumed_scan_counts_only_what_this_run_has_done():
+    running = {"a": forecast.Running("searching", done=0.75, seconds=10, head_start=0.5)}
+    assert forecast.seconds_left([], running) == {"a": 10}

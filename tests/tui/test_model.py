@@ -11,10 +11,12 @@ from gravad_engine.errors import GravadError
 from gravad_engine.jobs.curves import curves_of
 from gravad_engine.jobs.settings import Settings, StrainFile
 from gravad_tui.model import form, listing, words
+from gravad_tui.model.disk import Shelf
 from gravad_tui.model.layout import Layout, thumb_of
 from gravad_tui.model.preferences import Preferences
 from gravad_tui.model.rows import EVENT_COLUMNS, event_rows
 from gravad_tui.model.snapshot import Snapshot
+from tests.helpers import made_up_result
 
 EVENTS = list(event_rows(Snapshot(local={"GW170104": "H1L1"})))
 FIELDS = [
@@ -152,3 +154,14 @@ def test_without_noise_the_drawn_template_lies_on_the_data_and_the_snr_peaks_at_
     peak, time = max(zip(curves.snr, curves.times, strict=True))
     assert (peak, time) == (pytest.approx(result.network_snr, rel=0.01), pytest.approx(0, abs=1e-3))
     assert curves.template == pytest.approx(curves.whitened, abs=0.02 * max(curves.whitened))
+
+
+@given(st.permutations(range(12)), st.integers(1, 12))
+def test_the_shelf_is_newest_first_however_its_results_arrive(order, at_once):
+    made = [made_up_result(id=f"{n % 9}", target=f"{n % 3}", finished=f"{n:02}") for n in order]
+    shelf = Shelf()
+    for first in range(0, len(made), at_once):
+        shelf.put(made[first : first + at_once])
+    kept = sorted({r.id: r for r in made}.values(), key=lambda result: result.finished)
+    assert list(shelf.results.by_id.values()) == kept[::-1]
+    assert shelf.results.latest == {result.target: result for result in kept}

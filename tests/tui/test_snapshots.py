@@ -71,7 +71,7 @@ BUSY = Snapshot(
         "e": Running("searching", "climb, SNR 17.33 after 900 templates"),
     },
     seconds_left={"d": 12, "e": 1, "g": 130},
-    results=Results({result.id: result for result in RESULTS}),
+    results=Results.of_all(RESULTS),
     local={"GW150914": "H1L1", "GW170814": "H1L1V1"},
     search=Search("sim:50_50", "searching", RESULTS[0].trace),
 )
