@@ -1,6 +1,7 @@
 """The `--dask` option. Dask is imported only if it is given."""
 
 import contextlib
+import logging
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -34,6 +35,7 @@ def connected(address: str | None) -> Iterator["Cluster | None"]:
         )
     from gravad_engine.cluster.client import connect
 
+    logging.disable()  # Dask logs a traceback for each failure that is told here in one line
     with connect(address) as cluster:
         if not cluster.threads():
             output.say(f"{address} has no workers yet; waiting for them")

@@ -1,9 +1,9 @@
 """Handing work to a Dask scheduler, which runs a dead worker's tasks again."""
 
+import asyncio
 import contextlib
 import functools
 import itertools
-import logging
 import pickle
 import queue
 import uuid
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import dask
 import distributed
+from distributed.comm import core as comms
 from distributed.versions import VersionMismatchWarning
 
 from gravad_engine.cluster import local, remote
@@ -35,7 +36,6 @@ _WAITING = Progress("waiting", detail="waiting for a Dask worker")
 @contextlib.contextmanager
 def connect(address: str) -> Iterator["Cluster"]:
     """To the scheduler at `address`, or to one that lasts as long as this does, for `local`."""
-    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # a failure is one line
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore", VersionMismatchWarning)  # the engine's is checked instead
@@ -44,14 +44,25 @@ def connect(address: str) -> Iterator["Cluster"]:
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
         )
         try:
+            if address != LOCAL:
+                asyncio.run(_knock(address))
             scheduler = stack.enter_context(local.start()) if address == LOCAL else address
             client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
         except Exception as error:  # Dask has a kind for each part of an address
+            fault = "could be started" if address == LOCAL else f"answers at {address}"
             raise GravadError(
-                f"no Dask scheduler answers at {address}: {error}; check it, or leave out --dask"
+                f"no Dask scheduler {fault}: {str(error) or 'timed out'};"
+                " check that, or leave out --dask"
             ) from None
         stack.callback(client.close, _CONNECT_SECONDS)
         yield Cluster(client, address)
+
+
+async def _knock(address: str) -> None:
+    """A `Client` that is given a malformed address hangs when it is collected."""
+    keys = distributed.Security().get_connection_args("client")
+    comm = await comms.connect(address, _CONNECT_SECONDS, **keys)
+    await comm.close()
 
 
 class Cluster:
@@ -126,7 +137,7 @@ class Cluster:
             try:
                 from gravad_engine.cluster.remote import build
             except ImportError:
-                return "none"
+                return "none (it is not installed)"
             return build()
 
         for worker, theirs in self._client.run(build, on_error="ignore").items():

@@ -1,7 +1,9 @@
 """A cluster of our own on this node. Dask spawns its workers, so nothing is forked."""
 
+import contextlib
 import logging
 import os
+import signal
 from collections.abc import Sequence
 
 import dask
@@ -58,7 +60,9 @@ def start(where: Sequence[Place] = ()) -> SpecCluster:
         }
         return {"cls": Nanny, "options": common | options}
 
-    with dask.config.set(_CONFIG):
+    with dask.config.set(_CONFIG), contextlib.ExitStack() as stack:
+        # Dask cannot close a cluster that is half started.
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
         return SpecCluster(
             scheduler={"cls": Scheduler, "options": common | {"port": 0}},
             workers=dict(

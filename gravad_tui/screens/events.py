@@ -1,7 +1,5 @@
 """The catalogue."""
 
-from collections.abc import Sequence
-
 from rich.text import Text
 
 from gravad_engine.jobs import display
@@ -19,8 +17,8 @@ class EventsTab(TableTab[EventRow]):
     def __init__(self) -> None:
         super().__init__("events", EVENT_COLUMNS)
 
-    def rows_of(self, snapshot: Snapshot) -> Sequence[EventRow]:
-        return list(event_rows(snapshot))
+    def rows_of(self, snapshot: Snapshot) -> dict[str, EventRow]:
+        return {row.key: row for row in event_rows(snapshot)}
 
     def note(self, row: EventRow) -> Text:
         job = self.snapshot.unfinished.get(row.key)

@@ -31,8 +31,8 @@ class QueueTab(TableTab[JobRow]):
     def __init__(self) -> None:
         super().__init__("queue", JOB_COLUMNS)
 
-    def rows_of(self, snapshot: Snapshot) -> Sequence[JobRow]:
-        return list(job_rows(snapshot))
+    def rows_of(self, snapshot: Snapshot) -> dict[str, JobRow]:
+        return {row.key: row for row in job_rows(snapshot)}
 
     def results_of(self, keys: Sequence[str]) -> list[Result]:
         return [result for key in keys if (result := self.rows[key].result)]

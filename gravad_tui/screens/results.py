@@ -35,14 +35,14 @@ class ResultsTab(TableTab[ResultRow]):
         else:
             super().show(snapshot)
 
-    def rows_of(self, snapshot: Snapshot) -> Sequence[ResultRow]:
+    def rows_of(self, snapshot: Snapshot) -> dict[str, ResultRow]:
         results, rows = snapshot.results, self.rows
-        return [
-            row
+        return {
+            id_: row
             if (row := rows.get(id_)) and row.result is result
             else ResultRow(result, result is results.assessing)
             for id_, result in results.by_id.items()
-        ]
+        }
 
     def results_of(self, keys: Sequence[str]) -> list[Result]:
         return [self.rows[key].result for key in keys]

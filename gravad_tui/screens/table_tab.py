@@ -50,7 +50,8 @@ class TableTab(Tab, Generic[Row]):
         self._sort, self._descending = 0, False
         self._mistake = ""  # in the filter
 
-    def rows_of(self, snapshot: Snapshot) -> Sequence[Row]:
+    def rows_of(self, snapshot: Snapshot) -> dict[str, Row]:
+        """By key."""
         raise NotImplementedError
 
     def note(self, row: Row) -> Text:
@@ -90,7 +91,7 @@ class TableTab(Tab, Generic[Row]):
 
     def show(self, snapshot: Snapshot) -> None:
         super().show(snapshot)
-        self.rows = {row.key: row for row in self.rows_of(snapshot)}
+        self.rows = self.rows_of(snapshot)
         self._marks = frozenset(key for key in self._marks if key in self.rows)
         self._arrange()
 

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -43,6 +44,13 @@ def start_cluster(workers, **options):
         silence_logs=logging.CRITICAL,
         **options,
     )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def environment():
+    """Dask sets its workers' variables in the process that starts them."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -198,8 +206,9 @@ def test_when_the_scheduler_goes_the_jobs_keep_their_places():
         terminal = Terminal(HURRY + GRAVAD, ["queue", "run", "--dask", cluster.scheduler_address])
         terminal.wait_for("waiting for a Dask worker")
     with terminal:
-        terminal.wait_for("has gone; start it")
         assert terminal.process.wait(60) == 1
+        said = terminal.read(60).decode()  # which returns at the end of its output
+    assert ("has gone; start it" in said, "Traceback" in said) == (True, False)
     assert Queue().jobs() == queued
 
 
@@ -243,12 +252,13 @@ def is_running(process):
         return False
 
 
-def test_a_dead_address_is_one_line():
+@pytest.mark.parametrize("scheme", ["tcp", "tcpp"])
+def test_a_dead_or_malformed_address_is_one_line(scheme):
     Queue().add(BATCH, Settings())
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
-        line = failure(HURRY, "tcp://{}:{}".format(*ours.getsockname()))
-    assert "no Dask scheduler answers at tcp://127.0.0.1" in line
+        line = failure(HURRY, "{}://{}:{}".format(scheme, *ours.getsockname()))
+    assert f"no Dask scheduler answers at {scheme}://127.0.0.1" in line
     assert (set(states().values()), runs()) == ({"waiting"}, [])
 
 
