@@ -1,7 +1,7 @@
 """A blind search of one stretch: survey it all, and climb only the promising coincidences.
 
-Its time slides pass through the same stages, and become the background. To bound the work only the
-loudest slid coincidences are really climbed; the others are given the gains that those made.
+Its time slides pass through the same stages, and become the background. To bound the work only a
+sample of the slid coincidences is really climbed, and `ranking` fills in the rest.
 """
 
 from collections.abc import Generator
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gravad_engine.analysis import assessment, background, ranking, verdict, vetting
-from gravad_engine.analysis.blocks import Stretch
+from gravad_engine.analysis.blocks import Block, Stretch
 from gravad_engine.analysis.candidate import Candidate
 from gravad_engine.analysis.finding import Assessment, finish
 from gravad_engine.search import newton
@@ -62,28 +62,36 @@ def _background(
     spins: bool,
 ) -> tuple[ranking.Background, int]:
     """And the templates that it took. `foreground` is by window."""
-    surveyed = np.sqrt(slides.statistic, dtype=np.float64).clip(1e-30)
-    beside, gains = np.zeros(passing.shape), np.zeros(passing.shape)
+    surveyed, gains = slides.statistic, np.full(passing.shape, np.nan)
+    beside = np.zeros(passing.shape)
     for window, candidate in reversed(foreground.items()):
         if candidate.evidence.looks_like_a_signal:
             own = slides.touching([(candidate.fit.gps - WIDTH, candidate.fit.gps + WIDTH)])
             beside[own] = candidate.fit.gps
-            gains[own] = candidate.evidence.reweighted_snr / surveyed[0, window]
+            gains[own] = candidate.evidence.reweighted_snr**2 - surveyed[0, window]
     # With one detector there is nothing to slide, and the candidates are each other's background.
     rows, climbed, templates = slice(0, 1), foreground, 0
     if slides.detectors > 1:
         rows, others = slice(1, None), passing & (beside == 0)
         others[0] = False
-        chosen = _loudest(surveyed, others)[: stretch.block.slid_climbs].tolist()
+        chosen = _sample(_loudest(surveyed, others), stretch.block)
         climbed = {index: _climb_slid(data, slides, index, stretch, spins) for index in chosen}
         templates = sum(candidate.last.templates for candidate in climbed.values())
-    made = [one.evidence.reweighted_snr / surveyed.flat[index] for index, one in climbed.items()]
-    unknown = passing & (gains == 0)
-    gains[unknown] = np.resize(made or 1.0, unknown.sum())
-    gains.flat[list(climbed)] = made
-    snr, beside, passing = (surveyed * gains)[rows], beside[rows], passing[rows]
-    tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside == 0))
-    return ranking.Background(*tallies, snr[passing].tolist(), beside[passing].tolist()), templates
+    for index, candidate in climbed.items():
+        gains.flat[index] = candidate.evidence.reweighted_snr**2 - surveyed.flat[index]
+    tallies = "".join(data.detectors), stretch.block.windows, int(np.sum(beside[rows] == 0))
+    columns = (column[rows][passing[rows]].tolist() for column in (surveyed, gains, beside))
+    return ranking.Background(*tallies, *columns), templates
+
+
+def _sample(loudest_first: NDArray[np.intp], block: Block) -> list[int]:
+    """Half are the loudest. The others are spread evenly over the logarithm of the rank."""
+    top, rest = np.split(loudest_first, [block.slid_climbs // 2])
+    count = min(block.slid_climbs - len(top), len(rest))
+    shares = (np.arange(count) + np.random.default_rng(abs(round(block.start))).random()) / max(
+        count, 1
+    )
+    return sorted({*top.tolist(), *rest[((len(rest) + 1) ** shares).astype(int) - 1].tolist()})
 
 
 def entry(candidate: Candidate) -> ranking.Entry:
@@ -126,6 +134,7 @@ def _with_intervals(found: list[Found], noise: ranking.Background, spins: bool) 
     """For those that this stretch alone does not show to be noise."""
     ranks = ranking.rank([entry(one.candidate) for one in found], [noise])
     worthy = {ranked.number for ranked in ranks if ranked.verdict in verdict.MEASURED}
+    worthy |= {n for n, one in enumerate(found) if one.candidate.evidence.looks_like_a_signal}
     return [
         one._replace(assessed=assessment.measure(one.candidate, spins)) if number in worthy else one
         for number, one in enumerate(found)

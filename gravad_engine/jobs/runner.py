@@ -72,6 +72,7 @@ def run(
     result = where(functools.partial(_search, request, assess), report)
     result = replace(result, total_seconds=time.perf_counter() - began)
     if assess:
+        report(Progress("assessing", result.trace, fit=result))  # the last chance to cancel
         store.save(result)
     return result
 
