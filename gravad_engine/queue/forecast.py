@@ -17,13 +17,14 @@ class Running(NamedTuple):
     done: float | None = None  # the share of this phase
     seconds: float = 0.0  # since it started, if that is known
     host: str | None = None  # None: this process
+    head_start: float = 0.0  # the part of `done` that took none of `seconds`
 
 
 def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
-    """For each open job, by id. Empty until two searches have finished."""
+    """For each open search, by id. Empty until two have finished. A scan can be any length."""
     recent: dict[Hashable, list[float]] = {}
     for job in jobs:
-        if job.status == "done" and job.outcome.seconds is not None:
+        if job.status == "done" and job.outcome.seconds is not None and not job.scan:
             for kind in (_kind(job), None):
                 recent.setdefault(kind, []).append(job.outcome.seconds)
     usual = {
@@ -31,15 +32,16 @@ def usual_seconds(jobs: Sequence[Job]) -> dict[str, float]:
         for kind, times in recent.items()
         if len(times) > 1  # the first may have compiled
     }
-    return {job.id: usual.get(_kind(job), usual[None]) for job in jobs if job.open and usual}
+    searches = (job for job in jobs if job.open and not job.scan)
+    return {job.id: usual.get(_kind(job), usual[None]) for job in searches if usual}
 
 
 def seconds_left(jobs: Sequence[Job], running: dict[str, Running]) -> dict[str, float]:
     """Until each open job is done, by id, with as many workers as are busy now."""
     usual, left = usual_seconds(jobs), {}
     for id_, run in running.items():
-        if run.done and run.seconds:
-            left[id_] = run.seconds * (1 / run.done - 1)
+        if run.done and run.done > run.head_start and run.seconds:
+            left[id_] = run.seconds * (1 - run.done) / (run.done - run.head_start)
         elif run.seconds < usual.get(id_, 0):  # of one that is overdue, nothing can be said
             left[id_] = usual[id_] - run.seconds
     work = sum(left.values())

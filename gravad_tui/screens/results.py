@@ -35,14 +35,14 @@ class ResultsTab(TableTab[ResultRow]):
         else:
             super().show(snapshot)
 
-    def rows_of(self, snapshot: Snapshot) -> Sequence[ResultRow]:
+    def rows_of(self, snapshot: Snapshot) -> dict[str, ResultRow]:
         results, rows = snapshot.results, self.rows
-        return [
-            row
+        return {
+            id_: row
             if (row := rows.get(id_)) and row.result is result
             else ResultRow(result, result is results.assessing)
             for id_, result in results.by_id.items()
-        ]
+        }
 
     def results_of(self, keys: Sequence[str]) -> list[Result]:
         return [self.rows[key].result for key in keys]
@@ -58,7 +58,7 @@ class ResultsTab(TableTab[ResultRow]):
         results = self.results_of(self.chosen())
         named = [result.target for result in results if result.provenance.get("kind") != "files"]
         if len(named) < len(results):
-            self.warn("To search your own files again, press O.")
+            self.warn("To search your own files again, press O; to scan them, b.")
         self.queue(list(dict.fromkeys(named)))
 
     @work

@@ -71,7 +71,7 @@ BUSY = Snapshot(
         "e": Running("searching", "climb, SNR 17.33 after 900 templates"),
     },
     seconds_left={"d": 12, "e": 1, "g": 130},
-    results=Results({result.id: result for result in RESULTS}),
+    results=Results.of_all(RESULTS),
     local={"GW150914": "H1L1", "GW170814": "H1L1V1"},
     search=Search("sim:50_50", "searching", RESULTS[0].trace),
 )
@@ -106,6 +106,7 @@ SCREENS = {
     "scatter": (SMALL, ["4c"], "@ this"),
     "settings": (SMALL, ["ol", *["<down>"] * 3, "X9"], "'X9' is not one of"),
     "open": (SMALL, ["O"], "Name a file"),
+    "scan": (SMALL, ["b"], "Name files"),
     "export": (SMALL, ["4efound.csv"], "found.csv"),
     "delete": (SMALL, ["4 j d"], "Delete 2 results?"),
     "quit": (SMALL, ["q"], "3 jobs left"),
