@@ -13,7 +13,7 @@ from gravad_engine.jobs.settings import StrainFile
 
 def noise(curve: NoiseCurve, seconds: int, rng: np.random.Generator) -> list[Strain]:
     rate = simulation.SAMPLE_RATE
-    frequencies = np.fft.rfftfreq(seconds * rate, 1 / rate)
+    frequencies = np.arange(seconds * rate // 2 + 1, dtype=np.float64) / seconds
     psd = np.nan_to_num(curve.at(frequencies), posinf=0.0) * (frequencies > 15)
     spectra = (np.fft.rfft(rng.standard_normal(seconds * rate)) for _ in range(2))
     return [

@@ -35,8 +35,9 @@ def main(folder: Path, seed: int) -> None:
         seconds = {}
         for length in (40, _SHORT, 10 * _SHORT):  # the first compiles what it must
             files = long_data.write(long_data.noise(curve, length, rng), Path(home, str(length)))
-            command = *commands.GRAVAD, "scan", "--no-cache", *(file.path for file in files)
-            seconds[length] = commands.timed(f"gravad scan, {length} s", *command, repeats=1)
+            arguments = ["scan", "--no-cache", *(str(file.path) for file in files)]
+            name = f"gravad scan, {length} s"
+            seconds[length] = commands.timed(name, *commands.GRAVAD, *arguments, repeats=1)
     print(f"  ten times the data takes {seconds[10 * _SHORT] / seconds[_SHORT]:.1f} times as long")
     bank, slides = dense_bank.load(), blocks.plan(0, 10 * _SHORT)[0].windows
     noise = long_data.noise(curve, _THEIRS, rng)

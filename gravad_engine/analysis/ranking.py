@@ -132,7 +132,7 @@ class _Noise:
 def _distinct(candidates: Sequence[Entry]) -> list[int]:
     """The best first, without the echoes that a signal leaves in the windows beside it."""
     by_time = np.argsort([candidate.gps for candidate in candidates])
-    mergers = np.array([candidates[number].gps for number in by_time])
+    mergers = np.array([candidates[number].gps for number in by_time.tolist()])
     kept, echo = [], np.zeros(len(candidates), dtype=bool)
     for number in sorted(
         range(len(echo)), key=lambda n: candidates[n].evidence.merit, reverse=True

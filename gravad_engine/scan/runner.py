@@ -53,12 +53,11 @@ def run(
         raise nothing_to_scan()
     backgrounds = [background for one in done for background in one.backgrounds]
     live_time, background_time = ranking.times(backgrounds)
-    key = provenance.key({"tasks": [one.key for one in done]})
     candidates, not_stored = list[Result](), None
     for ranked in ranking.rank([*map(_entry, found)], backgrounds):
         if ranked.rate <= scan.max_rate or ranked.verdict == "signal" or not candidates:
             result = _judged(found[ranked.number], ranked, live_time)
-            candidates.append(_named(result, key, scan, planned))
+            candidates.append(_named(result, scan, planned))
             try:
                 store.save(candidates[-1])
             except store.NotStoredError as error:
@@ -102,7 +101,7 @@ def _judged(result: Result, ranked: ranking.Ranked, live_time: float) -> Result:
     )
 
 
-def _named(result: Result, key: str, scan: Scan, planned: Plan) -> Result:
+def _named(result: Result, scan: Scan, planned: Plan) -> Result:
     """After its catalogue event, if it is one, and with the provenance that finds its data."""
     event = min(catalogue.events(), key=lambda event: abs(event.gps - result.gps))
     target = Target(f"GPS {result.gps:.2f}", "files")
@@ -112,15 +111,15 @@ def _named(result: Result, key: str, scan: Scan, planned: Plan) -> Result:
     near = overlapping(planned.sources, (gps - REACH, gps + REACH))
     files = tuple(source.file for source in near if source.file.detector in result.snr)
     settings = replace(scan.settings, strain=files, detectors=tuple(result.snr), gps=gps)
-    facts = {"kind": "files", "method": method._asdict(), "gps": gps}
+    facts, origins = {"method": method._asdict(), "gps": gps}, {"kind": "files"}
     with contextlib.suppress(GravadError):  # the candidate stands, even if it cannot be drawn
         data = inputs.gather(target, settings)
         facts = provenance.identity(target, method, data)
-        facts |= provenance.origins(target, settings, data.load(), data)
+        origins = provenance.origins(target, settings, data.load(), data)
     return replace(
         result.of_source(target.truth),
-        id=provenance.key({"scan": key, "gps": result.gps}),
+        id=provenance.key(facts | {"scan": (result.live_time, result.false_alarm_rate)}),
         target=target.name,
         options="scan",
-        provenance=facts,
+        provenance=facts | origins,
     )

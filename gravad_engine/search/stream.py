@@ -79,9 +79,8 @@ def _filter(
         product = jax.lax.dynamic_slice_in_dim(rows, window * length, length) @ matrix
         snr = product.reshape(CELLS, -1, 2, _GROUP)
         each = (snr[:, sample, 0] ** 2 + snr[:, sample, 1] ** 2 for sample in range(snr.shape[1]))
-        return jax.lax.dynamic_update_index_in_dim(
-            power, functools.reduce(jnp.maximum, each), window, 0
-        )
+        highest = functools.reduce(jnp.maximum, each)
+        return jax.lax.dynamic_update_slice(power, highest[None], (window, *[jnp.int32(0)] * 2))
 
     empty = jnp.zeros((PER_SEGMENT, CELLS, _GROUP), jnp.float32)
     power: Array = jax.lax.fori_loop(0, wanted, fill, empty)

@@ -22,7 +22,7 @@ from gravad_engine.signal.matched_filter import on_nodes
 from gravad_engine.signal.waveform import parameters_of
 
 _BAND = slice(round(LOW_FREQUENCY * EXCERPT), None)
-_FREQUENCIES = np.fft.rfftfreq(EXCERPT * SAMPLE_RATE, 1 / SAMPLE_RATE)[_BAND]
+_FREQUENCIES = np.arange(EXCERPT * SAMPLE_RATE // 2 + 1, dtype=np.float64)[_BAND] / EXCERPT
 _MIN_BINS = 11
 _AROUND = 1.0  # s on each side
 

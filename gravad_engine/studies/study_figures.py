@@ -120,7 +120,7 @@ def _grid(figure: Figure, rows: list[Row]) -> None:
 
 def _against_source(axes: Axes, rows: list[Row], name: str, colour: str) -> None:
     source, predicted = np.array([(row[f"true_{name}"], row[name]) for row in rows]).T
-    axes.axline((source.min(), source.min()), slope=1, color="black", linewidth=0.8)
+    axes.axline((float(source.min()), float(source.min())), slope=1, color="black", linewidth=0.8)
     axes.scatter(source, predicted, s=14, color=colour, alpha=0.6, linewidths=0)
     error = np.median(np.abs(predicted / source - 1))
     axes.text(0.03, 0.97, f"median error {error:.2%}", va="top", size=11, transform=axes.transAxes)

@@ -103,7 +103,7 @@ def test_a_scan_that_is_stopped_goes_on_where_it_was_and_ends_the_same(files):
     resumed = runner.run(scan_of(files), map_tasks=counting)
     assert summary(runner.run(scan_of(files), map_tasks=counting)) == summary(resumed)
     assert ran == [2, 1]
-    assert [row[1:] for row in summary(resumed)] == [row[1:] for row in summary(whole)]
+    assert summary(resumed) == summary(whole)
 
 
 def test_a_whole_file_search_is_the_scans_best_candidate(files):
