@@ -46,12 +46,12 @@ def _level(
     pixels: NDArray[np.float64], weights: NDArray[np.float64], scatter: float
 ) -> NDArray[np.float64]:
     """The noise power around each column. It is constant unless the data show that it is not."""
-    window = np.hanning(2 * round(_SPAN / _COLUMN) + 1)
+    window = np.hanning(2 * round(_SPAN / _COLUMN) + 1).astype(np.float64)
 
     def around(
         values: NDArray[np.float64], window: NDArray[np.float64] = window
     ) -> NDArray[np.float64]:
-        return np.convolve(values, window)[len(window) // 2 :][: len(values)]
+        return np.asarray(np.convolve(values, window)[len(window) // 2 :][: len(values)])
 
     level = np.full(len(pixels), np.median(pixels[:, weights > 0]) / np.log(2))
     for _ in range(3):
