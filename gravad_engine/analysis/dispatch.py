@@ -31,12 +31,12 @@ def prepare(
             return sweep.search(strains, noise_curves, method.spins)
         return _in_whole_span(method, sweep.WholeSpan(strains, noise_curves))
     vetted = vetting.vet(condition(strains, noise_curves, gps - WINDOW), method.spins)
-    _warm_up(_plain(method), vetted.usable.detectors)
-    return _in_window(method, vetted, gps)
+    data = vetted.usable.ready()
+    _warm_up(_plain(method), data.detectors)
+    return _in_window(method, data, vetted, gps)
 
 
-def _in_window(method: Method, vetted: vetting.Vetted, gps: float) -> Search:
-    data = vetted.usable
+def _in_window(method: Method, data: Conditioned, vetted: vetting.Vetted, gps: float) -> Search:
     for step in _steps(method, data, gps):
         yield step
     found = Candidate(data, gps, step)

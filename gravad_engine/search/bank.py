@@ -32,6 +32,11 @@ class Bank(NamedTuple):
     frequencies: NDArray[np.float64]
     whitening: NDArray[np.float32]  # [frequency]; times this, every template has unit norm
 
+    def norms(self, node_weights: NDArray[np.float64]) -> NDArray[np.float32]:
+        """(h|h) [template, detector]."""
+        squares = np.square(self.amplitudes) @ node_weights.T.astype(np.float32)
+        return np.asarray(squares.clip(1e-20), dtype=np.float32)
+
 
 def table_path(spins: bool) -> Path:
     return paths.TABLES / ("survey_spins.txt" if spins else "survey_no_spins.txt")

@@ -60,7 +60,8 @@ class Party:
         self, chosen: NDArray[np.intp], measure: Callable[[Parameters], Measurement] | None = None
     ) -> None:
         """One step for each of up to `lanes` climbers. Spare lanes repeat their templates."""
-        batch = jax.tree.map(lambda field: field[np.resize(chosen, self._lanes)], self.climbers)
+        lanes = np.resize(chosen, self._lanes)
+        batch = jax.tree.map(lambda field: field[lanes], self.climbers)
         measured = (measure or self._objective.measure)(batch.trial_parameters)
         batch = climb.step(batch, measured, self._objective.grid, self._spins)
         for field, new in zip(jax.tree.leaves(self.climbers), jax.tree.leaves(batch), strict=True):

@@ -37,8 +37,7 @@ class Group(NamedTuple):
 def survey(data: Conditioned, spins: bool, start: float, count: int) -> NDArray[np.float32]:
     """Squared SNR [detector, window, cell, template], for `count` windows from GPS `start`."""
     groups = _groups(spins)
-    norms = np.square(load_bank(spins).amplitudes) @ bands.node_weights(data).T
-    scales = (np.maximum(norms, 1e-20) ** -0.5).astype(np.float32).T
+    scales = load_bank(spins).norms(bands.node_weights(data)).T ** -0.5
     power = np.empty((len(scales), count, CELLS, len(groups), _GROUP), dtype=np.float32)
     for first in range(0, count, PER_SEGMENT):
         wanted = np.int32(min(PER_SEGMENT, count - first))

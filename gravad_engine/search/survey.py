@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gravad_engine.search.bank import BANDS, Bank
 from gravad_engine.signal import bands, peaks
-from gravad_engine.signal.kernel import Kernel, on_device, on_host
+from gravad_engine.signal.kernel import Kernel, on_host
 from gravad_engine.signal.matched_filter import MatchedFilter
 
 _RATE = 640  # Hz; its band is narrower than the climb's, and a hill's height need not be exact
@@ -30,22 +30,14 @@ def run(bank: Bank, matched_filter: MatchedFilter) -> Iterator[Survey]:
     columns, fourier = _layout()
     data = matched_filter.compressed[:, columns].astype(np.complex64)
     series = _basis_series(bank.basis, data, fourier)
-    weights = on_device(matched_filter.node_weights.astype(np.float32))
+    norms = bank.norms(matched_filter.node_weights)
     count = len(bank.positions)
     # The last batch reaches back over the one before, so that all have one shape.
     batches = [
         slice(first, first + BATCH) for first in (*range(0, count - BATCH, BATCH), count - BATCH)
     ]
-    pending = [
-        _filter(
-            bank.coefficients[b],
-            bank.amplitudes[b],
-            series,
-            weights,
-            reaches=matched_filter.reaches,
-        )
-        for b in batches
-    ]
+    rows, reaches = bank.coefficients.view(np.float32), matched_filter.reaches
+    pending = [_filter(rows[b], norms[b], series, reaches=reaches) for b in batches]
     found = np.zeros((2, count, len(data)))
     for batch, result in zip(batches, pending, strict=True):
         found[:, batch] = on_host(result)
@@ -82,20 +74,19 @@ def _basis_series(
     fourier: Array,
 ) -> list[Array]:
     series = peaks.transform(data[:, None] * basis, fourier)
-    return [peaks.as_real_matrix(one) for one in series]
+    # A complex number's two parts lie side by side in memory, and so must the rows that they meet.
+    matrices = (peaks.as_real_matrix(one).reshape(2, len(basis), -1) for one in series)
+    return [matrix.swapaxes(0, 1).reshape(2 * len(basis), -1) for matrix in matrices]
 
 
 @Kernel
 def _filter(
-    coefficients: Complex[Array, "template basis"],
-    amplitudes: Float[Array, "template node"],
+    rows: Float[Array, "template part"],
+    norms: Float[Array, "template detector"],
     series: list[Array],
-    weights: Float[Array, "detector node"],
     *,
     reaches: tuple[float, ...],
 ) -> tuple[Array, Array]:
-    norms = jnp.maximum(amplitudes**2 @ weights.T, 1e-20)
-    rows = jnp.hstack([coefficients.real, coefficients.imag])
     parts = (jnp.split(rows @ one, 2, axis=1) for one in series)
     power = jnp.stack([real**2 + imaginary**2 for real, imaginary in parts], axis=1)
     return peaks.locate(power / norms[:, :, None], reaches, _RATE)

@@ -63,6 +63,11 @@ class Conditioned:
         """The same in time."""
         return np.fft.irfft(self.spectrum) * SAMPLE_RATE
 
+    def ready(self) -> "Conditioned":
+        """With the transforms that every search reads already made."""
+        _ = self.overwhitened, self.power
+        return self
+
     def sample_at(self, gps: float) -> int:
         return round((gps - self.epoch) * SAMPLE_RATE)
 

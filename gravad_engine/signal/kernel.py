@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import jax
+import numpy as np
 from jax.experimental import serialize_executable
 
 from gravad_engine import paths, revision
@@ -48,7 +49,7 @@ def on_device(arrays: Any) -> Any:
 
 
 def on_host(arrays: Any) -> Any:
-    return jax.device_get(arrays)
+    return jax.tree.map(np.asarray, arrays)  # `device_get` takes longer than a small kernel does
 
 
 class Kernel(Generic[T]):
