@@ -65,7 +65,7 @@ def make_bank(positions: NDArray[np.float64], spins: bool) -> Bank:
         parameters,
         amplitudes=(np.asarray(made.amplitude) * share / norms).astype(np.float32),
         coefficients=white @ directions,
-        basis=(directions.conj().T / whitening).astype(np.complex64),
+        basis=(directions.conj().T / whitening).astype(np.complex64, order="C"),
         frequencies=frequencies,
         whitening=whitening.astype(np.float32),
     )

@@ -46,7 +46,7 @@ class Party:
     @property
     def hills(self) -> NDArray[np.float64]:
         """Each climber's best parameters, the highest first."""
-        return np.take(np.asarray(self.climbers.parameters), np.argsort(-self.power), axis=0)
+        return np.asarray(self.climbers.parameters[np.argsort(-self.power)])
 
     @property
     def fit(self) -> Fit:

@@ -20,9 +20,8 @@ class Fit(NamedTuple):
     def of(cls, parameters: ArrayLike, power: ArrayLike, times: ArrayLike, centre: float) -> "Fit":
         """From one template's row of each array, with times relative to the GPS time `centre`."""
         binary = Binary.from_chirp_mass(*np.asarray(parameters))
-        return cls(
-            binary, tuple(np.sqrt(power).tolist()), tuple((np.asarray(times) + centre).tolist())
-        )
+        snr, gps = np.sqrt(np.asarray(power)), np.asarray(times) + centre
+        return cls(binary, tuple(snr.tolist()), tuple(gps.tolist()))
 
     @property
     def gps(self) -> float:

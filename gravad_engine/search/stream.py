@@ -72,11 +72,12 @@ def _filter(
 ) -> Float[Array, "window cell template"]:
     length = round(WIDTH * RATE)
     series = jnp.fft.ifft(spectrum * basis)[:, _FIRST : _FIRST + PER_SEGMENT * length]
-    rows, matrix = jnp.vstack([series.real, series.imag]).T, peaks.as_real_matrix(coefficients)
+    rows = jnp.vstack([series.real, series.imag]).T
+    matrix = peaks.as_real_matrix(coefficients).astype(peaks.ROUGH)
 
     def fill(window: Array, power: Array) -> Array:
-        product = jax.lax.dynamic_slice_in_dim(rows, window * length, length) @ matrix
-        snr = product.reshape(CELLS, -1, 2, _GROUP)
+        part = jax.lax.dynamic_slice_in_dim(rows, window * length, length)
+        snr = peaks.rough_product(part, matrix).reshape(CELLS, -1, 2, _GROUP)
         each = (snr[:, sample, 0] ** 2 + snr[:, sample, 1] ** 2 for sample in range(snr.shape[1]))
         highest = functools.reduce(jnp.maximum, each)
         return jax.lax.dynamic_update_slice(power, highest[None], (window, *[jnp.int32(0)] * 2))

@@ -76,7 +76,7 @@ def _basis_series(
     series = peaks.transform(data[:, None] * basis, fourier)
     # A complex number's two parts lie side by side in memory, and so must the rows that they meet.
     matrices = (peaks.as_real_matrix(one).reshape(2, len(basis), -1) for one in series)
-    return [matrix.swapaxes(0, 1).reshape(2 * len(basis), -1) for matrix in matrices]
+    return [m.swapaxes(0, 1).reshape(2 * len(basis), -1).astype(peaks.ROUGH) for m in matrices]
 
 
 @Kernel
@@ -87,6 +87,6 @@ def _filter(
     *,
     reaches: tuple[float, ...],
 ) -> tuple[Array, Array]:
-    parts = (jnp.split(rows @ one, 2, axis=1) for one in series)
+    parts = (jnp.split(peaks.rough_product(rows, one), 2, axis=1) for one in series)
     power = jnp.stack([real**2 + imaginary**2 for real, imaginary in parts], axis=1)
     return peaks.locate(power / norms[:, :, None], reaches, _RATE)

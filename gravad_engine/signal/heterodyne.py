@@ -1,8 +1,4 @@
-"""The likelihood of many templates close to measured ones, by relative binning.
-
-With a near neighbour's phase taken out of the data, what is left of a template is smooth, so its
-overlap is a sum over the 126 nodes (Zackay et al., arXiv 1806.08792).
-"""
+"""The likelihood of many templates, each from a measured neighbour's summary of the data."""
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +8,13 @@ from numpy.typing import NDArray
 
 from gravad_engine.signal import peaks
 from gravad_engine.signal.kernel import Kernel, on_host
-from gravad_engine.signal.matched_filter import Grid, MatchedFilter, Measurement, on_nodes
+from gravad_engine.signal.matched_filter import (
+    Grid,
+    MatchedFilter,
+    Measurement,
+    on_nodes,
+    summarise,
+)
 
 BROOD = 24  # templates around each measured one
 _TIME_STEPS = 3
@@ -37,15 +39,11 @@ def _broods(
     *,
     reaches: tuple[float, ...],
 ) -> Float[Array, "lane brood"]:
-    assert grid.interpolation is not None
-    spread, omega = grid.interpolation, 2 * np.pi * grid.nodes
+    omega = 2 * np.pi * grid.nodes
 
-    def brood(amplitudes: Array, phases: Array, reference: Array, times: Array) -> Array:
-        slow = grid.data * peaks.phasor(
-            2 * np.pi * grid.frequencies * times[:, None] - reference @ spread
-        )
-        summary = jax.lax.complex(slow.real @ spread.T, slow.imag @ spread.T)
-
+    def brood(
+        amplitudes: Array, phases: Array, reference: Array, times: Array, summary: Array
+    ) -> Array:
         def one(amplitude: Array, phase: Array) -> Array:
             density = grid.weights * amplitude**2
             norm = density.sum(axis=1, keepdims=True) + 1e-30
@@ -53,8 +51,7 @@ def _broods(
             moment = jnp.sum(density * offset**2, axis=1) + 1e-30
             # Each peak starts from the delay that best takes up the change of phase.
             delay = (density * offset) @ (phase - reference) / moment
-            turned = peaks.phasor(reference - phase - omega * times[:, None])
-            terms = summary * amplitude * turned / jnp.sqrt(norm)
+            terms = summary * amplitude * peaks.phasor(reference - phase) * jax.lax.rsqrt(norm)
             tops = jax.lax.fori_loop(
                 0,
                 _TIME_STEPS,
@@ -67,4 +64,5 @@ def _broods(
 
         return jax.vmap(one)(amplitudes, phases)
 
-    return jax.vmap(brood)(amplitudes, phases, measured.waveform.phase, measured.times)
+    around = measured.waveform.phase, measured.times
+    return jax.vmap(brood)(amplitudes, phases, *around, summarise(*around, grid))

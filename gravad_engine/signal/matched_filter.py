@@ -108,39 +108,59 @@ class MatchedFilter:
 @functools.cache
 def _constants() -> tuple[Any, ...]:
     frequencies = np.concatenate([band.frequencies for band in bands.layout()])
-    fourier = [
-        peaks.fourier_matrix(frequencies, times) for times in (peaks.window_times(), peaks.ZOOM)
-    ]
+    fourier = peaks.fourier_matrix(frequencies, peaks.window_times())
     return tuple(on_device((frequencies, bands.interpolation(frequencies), fourier)))
 
 
-def _terms(amplitude: Array, phase: Array, grid: Grid) -> Complex[Array, "lane detector frequency"]:
-    """The summands of the complex SNR for a merger at the window's centre."""
-    # A template that ends below all of a detector's band has no norm there, and no SNR.
-    norm = jnp.sqrt(jnp.maximum(amplitude**2 @ grid.weights.T, 1e-30))
-    if grid.interpolation is not None:
-        amplitude, phase = jnp.split(jnp.vstack([amplitude, phase]) @ grid.interpolation, 2)
-    return (amplitude * peaks.phasor(-phase))[:, None] * grid.data / norm[:, :, None]
+def summarise(
+    phase: Float[Array, "lane node"], times: Float[Array, "lane detector"], grid: Grid
+) -> Complex[Array, "lane detector node"]:
+    """The data on the nodes, for templates near this phase that merge near these times.
+
+    With these taken out, what is left of such a template is smooth, so its overlap is a sum over
+    the nodes alone. This is relative binning (Zackay et al., arXiv 1806.08792).
+    """
+    if grid.interpolation is None:
+        return grid.data * peaks.phasor(-phase)[:, None]
+    slope, spread = 2 * np.pi * times[..., None], (phase @ grid.interpolation)[:, None]
+    slow = grid.data * peaks.phasor(slope * grid.frequencies - spread)
+    real, imaginary = jnp.stack([slow.real, slow.imag]) @ grid.interpolation.T
+    return jax.lax.complex(real, imaginary) * peaks.phasor(-slope * grid.nodes)
+
+
+def _norm(amplitude: Float[Array, "lane node"], grid: Grid) -> Float[Array, "lane detector 1"]:
+    """(h|h). A template that ends below all of a detector's band has none there, and no SNR."""
+    return jnp.maximum(amplitude**2 @ grid.weights.T, 1e-30)[..., None]
 
 
 @Kernel
 def _locate_and_measure(
-    waveform: Waveform, grid: Grid, fourier: list[Array], *, reaches: tuple[float, ...], lanes: int
+    waveform: Waveform, grid: Grid, fourier: Array, *, reaches: tuple[float, ...], lanes: int
 ) -> Measurement:
+    assert grid.interpolation is not None
     waveform = waveform.first(lanes)
-    terms = _terms(waveform.amplitude, waveform.phase, grid)
-    times, _ = peaks.locate(peaks.power_of(peaks.transform(terms, fourier[0])), reaches)
-    times = peaks.zoom(terms, grid.frequencies, times, fourier[1])
+    amplitude, phase = (values @ grid.interpolation for values in waveform[:2])
+    terms = (amplitude * peaks.phasor(-phase))[:, None] * grid.data
+    power = peaks.power_of(peaks.transform(terms, fourier))
+    times, _ = peaks.locate(power / _norm(waveform.amplitude, grid).astype(power.dtype), reaches)
     return _measure_near(waveform, grid, times, reaches=reaches)
 
 
 def _measure_near(
     waveform: Waveform, grid: Grid, times: Array, *, reaches: tuple[float, ...]
 ) -> Measurement:
-    terms, pull_back = jax.vjp(lambda a, p: _terms(a, p, grid), waveform.amplitude, waveform.phase)
+    summary = summarise(waveform.phase, times, grid)
+
+    def summands(amplitude: Array, phase: Array) -> Complex[Array, "lane detector node"]:
+        turned = amplitude * peaks.phasor(waveform.phase - phase)
+        return turned[:, None] * summary * jax.lax.rsqrt(_norm(amplitude, grid))
+
+    terms, pull_back = jax.vjp(summands, waveform.amplitude, waveform.phase)
+    if grid.interpolation is not None:
+        times = peaks.zoom(terms, grid.nodes, times)
     for _ in range(_TIME_STEPS):
-        times = jax.vmap(lambda x, t: peaks.refine(x, grid.frequencies, t, reaches))(terms, times)
-    shift = peaks.phasor(2 * np.pi * grid.frequencies * times[:, :, None])
+        times = jax.vmap(lambda x, t: peaks.refine(x, grid.nodes, t, reaches))(terms, times)
+    shift = peaks.phasor(2 * np.pi * grid.nodes * times[:, :, None])
     snr = jnp.sum(terms * shift, axis=-1)
     # The times are at a maximum, so they drop out of the gradient.
     by_amplitude, by_phase = pull_back(2 * snr.conj()[:, :, None] * shift)

@@ -16,7 +16,8 @@ from gravad_engine.signal.conditioning import WINDOW
 from gravad_engine.signal.kernel import on_device
 
 SERIES_RATE = 1024  # Hz; enough to tell peaks apart, and `refine` finds their tops
-ZOOM = np.arange(-8, 9) / (6 * SERIES_RATE)  # s around a sample
+ROUGH = jnp.bfloat16  # see `rough_product`
+_ZOOM = np.arange(-8, 9) / (6 * SERIES_RATE)  # s around a sample
 
 
 def window_times(rate: int = SERIES_RATE) -> NDArray[np.float64]:
@@ -41,17 +42,26 @@ def fourier_matrix(frequencies: NDArray[np.float64], times: NDArray[np.float64])
     """For `transform`: cos and sin of 2 pi f t, for the later half of times that are symmetric."""
     turns = np.outer(frequencies, times[len(times) // 2 :])
     angle = (2 * np.pi * (turns - turns.round())).astype(np.float32)
-    matrix: Array = on_device(np.hstack([np.cos(angle), np.sin(angle)]))
+    matrix: Array = on_device(np.hstack([np.cos(angle), np.sin(angle)]).astype(ROUGH))
     return matrix
 
 
 def transform(terms: Complex[Array, "... frequency"], fourier: Array) -> Complex[Array, "... time"]:
-    """z(t) in single precision. Symmetry quarters the matrix, so it stays in the cache."""
+    """z(t), by `rough_product`. Symmetry quarters the matrix, so it stays in the cache."""
     parts = jnp.stack([terms.real, terms.imag]).astype(jnp.float32)
-    product = (parts.reshape(-1, len(fourier)) @ fourier).reshape(*parts.shape[:-1], 2, -1)
+    product = rough_product(parts.reshape(-1, len(fourier)), fourier)
+    product = product.reshape(*parts.shape[:-1], 2, -1)
     even = jax.lax.complex(product[0, ..., 0, :], product[1, ..., 0, :])
     odd = jax.lax.complex(-product[1, ..., 1, :], product[0, ..., 1, :])
     return jnp.concatenate([(even - odd)[..., :0:-1], even + odd], axis=-1)
+
+
+def rough_product(left: Array, right: Array) -> Array:
+    """Of real matrices rounded to 8 bits, which GPUs and recent CPUs multiply twice as fast.
+
+    An SNR is then good to about 0.1%: enough to find and rank peaks. No fit is measured this way.
+    """
+    return jnp.matmul(left.astype(ROUGH), right.astype(ROUGH), preferred_element_type=jnp.float32)
 
 
 def as_real_matrix(matrix: Complex[Array, "row column"]) -> Array:
@@ -79,11 +89,13 @@ def zoom(
     terms: Complex[Array, "lane detector frequency"],
     frequencies: Float[Array, " frequency"],
     times: Float[Array, "lane detector"],
-    fourier: Array,
 ) -> Float[Array, "lane detector"]:
     """The highest point close to each time. A light binary's peak has wiggles between samples."""
-    series = transform(terms * phasor(2 * np.pi * frequencies * times[..., None]), fourier)
-    return times + jnp.asarray(ZOOM)[_argmax(power_of(series))]
+    omega = 2 * np.pi * frequencies
+    shifted = terms * phasor(omega * times[..., None])
+    rows = jnp.concatenate([shifted.real, shifted.imag], axis=-1)
+    real, imaginary = jnp.split(rows @ as_real_matrix(phasor(omega[:, None] * _ZOOM)), 2, axis=-1)
+    return times + jnp.asarray(_ZOOM)[_argmax(real**2 + imaginary**2)]
 
 
 def refine(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gravad_engine.binary import SOLAR_MASS, Binary
 from gravad_engine.signal.kernel import Kernel, on_host
+from gravad_engine.signal.powers import with_cheap_powers
 
 LANES = 8  # templates in a batch
 NODES = 126  # frequencies for each; interpolating between them is good to 0.003 rad
@@ -69,16 +70,19 @@ def generate(
 ) -> Waveform:
     model = load_model()
 
-    def amplitude_and_phase(point: Array, nodes: Array) -> tuple[Array, Array]:
+    def amplitude_and_phase(point: Array, nodes: Array) -> Array:
         source = dict(zip(("M_c", "eta", "s1_z", "s2_z"), point, strict=True), d_L=1.0, phase_c=0.0)
         # Past the cut-off ripple's phase jumps, which would spoil interpolation: hold it instead.
         last = cut_off(point[0] * point[1] ** -0.6) - 0.01
         grid = jnp.concatenate([jnp.array(_LEADING), jnp.minimum(nodes, last)])
         amplitude = model.amplitude(grid, source)[2:] * (nodes < last) / _AMPLITUDE_UNIT
-        both = jnp.stack([amplitude, model.phase(grid, source)[2:]])
+        return jnp.stack([amplitude, model.phase(grid, source)[2:]])
+
+    def twice(point: Array, nodes: Array) -> tuple[Array, Array]:
+        both = with_cheap_powers(amplitude_and_phase, point, nodes)
         return both, both
 
-    differentiate = jax.vmap(jax.jacfwd(amplitude_and_phase, has_aux=True))
+    differentiate = jax.vmap(jax.jacfwd(twice, has_aux=True))
     derivatives, values = differentiate(parameters, frequencies)
     return Waveform(values[:, 0], values[:, 1], derivatives[:, 0], derivatives[:, 1])
 
