@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gravad_engine.analysis import verdict
@@ -15,7 +16,7 @@ from gravad_engine.search.windows import WIDTH
 
 YEAR = 365.25 * 86400  # s
 ONE_EVENT = 1.0  # s within which only the best candidate is kept
-_DONORS = 8  # the nearest climbed slides, whose gains are taken in turn
+_DONORS = 8, 128  # the fewest and most climbed slides that one gain is drawn from; else half
 
 
 class Background(NamedTuple):
@@ -54,8 +55,8 @@ def times(backgrounds: Sequence[Background]) -> tuple[float, float]:
 def slid_snr(backgrounds: Sequence[Background]) -> NDArray[np.float64]:
     """Each slid candidate's reweighted SNR.
 
-    One that was not climbed is given the gain of one that was, with the same number of detectors
-    and about the same SNR in the survey. Quiet ones gain more than loud ones.
+    One that was not climbed is given a gain like those of the ones that were, with the same number
+    of detectors and about the same SNR in the survey. Quiet ones gain more than loud ones.
     """
     surveyed, gains, beside = np.hstack([(b.surveyed, b.gains, b.beside) for b in backgrounds])
     networks = np.concatenate([np.full(len(b.beside), len(b.detectors)) for b in backgrounds])
@@ -63,11 +64,25 @@ def slid_snr(backgrounds: Sequence[Background]) -> NDArray[np.float64]:
         unknown = np.flatnonzero((networks == network) & np.isnan(gains))
         donors = np.flatnonzero((networks == network) & ~np.isnan(gains) & (beside == 0))
         donors = donors[np.argsort(surveyed[donors])]
-        first = surveyed[donors].searchsorted(surveyed[unknown]) - _DONORS // 2
-        first = first.clip(0, max(len(donors) - _DONORS, 0))
-        turn = np.arange(len(unknown)) % np.clip(len(donors), 1, _DONORS)
-        gains[unknown] = gains[donors[first + turn]] if len(donors) else 0.0
+        places = surveyed[donors].searchsorted(surveyed[unknown])
+        gains[unknown] = _drawn_like(gains[donors], places) if len(donors) else 0.0
     return np.asarray(np.sqrt((surveyed + gains).clip(0)))
+
+
+def _drawn_like(gains: NDArray[np.float64], places: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each place in `gains`, a draw from two half-normals fitted to those around it.
+
+    The rates hang on the few highest gains, so reusing the sample's own would let one lucky climb
+    move them tenfold. The lower half has its own width, since the chi-squared can take far more.
+    """
+    count = min(np.clip(len(gains) // 2, *_DONORS), len(gains))
+    around = sliding_window_view(gains, count)
+    middle = np.median(around, axis=1)
+    offsets = around - middle[:, None]
+    up, down = (np.sqrt(2 * np.mean((side * offsets).clip(0) ** 2, axis=1)) for side in (1, -1))
+    row = (places - count // 2).clip(0, len(around) - 1)
+    normal = np.random.default_rng(0).standard_normal(len(places))
+    return np.asarray(middle[row] + normal * np.where(normal > 0, up[row], down[row]))
 
 
 def rank(candidates: Sequence[Entry], backgrounds: Sequence[Background]) -> list[Ranked]:

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from gravad_engine.analysis.evidence import Evidence
@@ -50,6 +51,18 @@ def test_a_slide_that_was_not_climbed_gains_as_its_climbed_neighbours_did():
     surveyed, gains = [40] * 10 + [60] * 10 + [39, 61], [9] * 10 + [4] * 10 + [math.nan] * 2
     snr = slid_snr([Background("H1L1", WINDOWS, WINDOWS * SLIDES, surveyed, gains, [0] * 22)])
     assert snr[-2:] ** 2 == pytest.approx([48, 65])
+
+
+def test_the_rate_does_not_hang_on_which_slides_were_climbed():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(40):
+        surveyed, gains = 48 + rng.exponential(2, 15_000), rng.normal(0, 5.5, 15_000)
+        louder = np.sum(surveyed + gains > 63)
+        gains[100:] = math.nan
+        snr = slid_snr([Background("H1L1", WINDOWS, WINDOWS, surveyed, gains, 0 * surveyed)])
+        errors.append((np.sum(snr**2 > 63) + 1) / louder)
+    assert 1 / 5 < min(errors) < max(errors) < 5
+    assert np.median(errors) == pytest.approx(1, abs=0.2)
 
 
 def test_echoes_within_a_second_are_one_candidate():
