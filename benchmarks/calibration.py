@@ -1,7 +1,9 @@
-"""Whether the noise estimate, the verdicts and the intervals mean what they say."""
+"""Whether the noise estimate, the verdicts, the intervals and the rates mean what they say."""
 
 import csv
 import itertools
+import os
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -10,13 +12,14 @@ import click
 import numpy as np
 from scipy.stats import kstest
 
-from benchmarks import options, population
+from benchmarks import long_data, options, population
 from benchmarks.population import Case, Population
-from gravad_engine.analysis import assessment, dispatch, posterior, vetting
+from gravad_engine.analysis import assessment, dispatch, posterior, ranking, vetting
 from gravad_engine.analysis.finding import Assessment, finish
 from gravad_engine.binary import QUANTITIES, Binary
 from gravad_engine.data import simulation
 from gravad_engine.jobs import spans
+from gravad_engine.scan import runner
 from gravad_engine.search.method import Newton
 from gravad_engine.signal.conditioning import EDGE, LOW_FREQUENCY, WINDOW, condition
 from gravad_engine.signal.matched_filter import MatchedFilter
@@ -24,6 +27,8 @@ from gravad_engine.signal.reconstruction import reconstruct
 
 _TEMPLATES = Binary(7, 6), Binary(20, 15), Binary(36, 29), Binary(100, 70)
 _LONG_ENOUGH = 24  # s
+_SCANNED = 4096  # s
+_PROMISED = 1, 3, 10, 30  # false alarms in that
 
 
 def noise(folder: Path, seed: int, count: int) -> None:
@@ -113,6 +118,20 @@ def coverage(folder: Path, seed: int, count: int) -> None:
     print(f"effective samples: median {np.median(effective):.0f}, fewest {min(effective):.0f}")
 
 
+def rates(folder: Path, seed: int, count: int) -> None:
+    curve, found = population.noise_curves(folder)[1], []
+    for index in range(count):
+        strains = long_data.noise(curve, _SCANNED, np.random.default_rng([seed, index]))
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["GRAVAD_HOME"] = scratch
+            outcome = runner.run(long_data.scan(strains, curve, Path(scratch, "noise")))
+        stated = np.array([candidate.false_alarm_rate for candidate in outcome.candidates])
+        found.append([np.sum(stated * outcome.live_time <= n * ranking.YEAR) for n in _PROMISED])
+    for promised, each in zip(_PROMISED, np.transpose(found), strict=True):
+        spread = f"{each.min()} to {each.max()} in a scan"
+        print(f"scans of noise: {each.sum()} at rates that promise {count * promised}; {spread}")
+
+
 def _assess(case: Case) -> Assessment:
     strains, _ = spans.usable({s.detector: [s] for s in case.strains}, case.gps, case.noise_curves)
     finding = finish(dispatch.prepare(Newton(True), strains, case.noise_curves, case.gps))
@@ -138,6 +157,7 @@ CHECKS: dict[Callable[[Path, int, int], None], int] = {
     coverage: 500,
     off_source: 300,
     gaussian: 1000,
+    rates: 10,
 }
 
 

@@ -1,5 +1,6 @@
 """Long stretches of simulated H1 and L1 data, for scans."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ from gravad_engine.data import simulation
 from gravad_engine.data.formats import hdf5
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
-from gravad_engine.jobs.settings import StrainFile
+from gravad_engine.jobs.settings import Settings, StrainFile
+from gravad_engine.scan.plan import Scan
 
 
 def noise(curve: NoiseCurve, seconds: int, rng: np.random.Generator) -> list[Strain]:
@@ -27,3 +29,9 @@ def write(strains: list[Strain], folder: Path) -> tuple[StrainFile, ...]:
     for strain in strains:
         hdf5.write(strain, folder / f"{strain.detector}.hdf5")
     return tuple(StrainFile(path) for path in sorted(folder.iterdir()))
+
+
+def scan(strains: list[Strain], curve: NoiseCurve, folder: Path) -> Scan:
+    """With the true noise curve, as PyCBC gets it. It reports every candidate."""
+    settings = Settings(strain=write(strains, folder), psd={"H1": curve, "L1": curve})
+    return Scan(settings, max_rate=math.inf)

@@ -17,7 +17,6 @@ from gravad_engine.analysis import ranking
 from gravad_engine.data import simulation
 from gravad_engine.data.noise_curve import NoiseCurve
 from gravad_engine.data.strain import Strain
-from gravad_engine.jobs.settings import Settings
 from gravad_engine.scan import plan, report, runner
 from gravad_engine.signal.kernel import kept_on_disk
 
@@ -74,27 +73,12 @@ def _our_finds(
 ) -> NDArray[np.bool_]:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GRAVAD_HOME"] = scratch
-        quiet, loud = (
-            plan.Scan(
-                Settings(
-                    strain=long_data.write(strains, Path(scratch, name)),
-                    psd={"H1": curve, "L1": curve},
-                ),
-                max_rate=math.inf,
-            )
-            for name, strains in (("noise", noise), ("injected", injected))
-        )
+        quiet = long_data.scan(noise, curve, Path(scratch, "noise"))
+        loud = long_data.scan(injected, curve, Path(scratch, "injected"))
         outcome = runner.run(quiet)
         reports = filter(None, (report.find(task.key) for task in plan.plan(quiet).tasks))
         slid = ranking.slid_snr([background for one in reports for background in one.backgrounds])
         found = runner.run(loud).candidates
-    expected = (
-        np.array([c.false_alarm_rate for c in outcome.candidates])
-        * outcome.live_time
-        / ranking.YEAR
-    )
-    for count in (1, 3, 10, 30, 50):
-        print(f"noise alone: {np.sum(expected <= count)} candidates at rates that promise {count}")
     threshold = _threshold("GravAD", slid, outcome.background_time)
     offsets = np.array(
         [c.gps - simulation.START for c in found if (c.reweighted_snr or 0) > threshold]

@@ -13,7 +13,7 @@ from gravad_engine.signal.conditioning import AFTER, EDGE, LOOK_BACK, WINDOW, Co
 
 _MOST = 4 * PER_SEGMENT  # windows in a block, which with its margins fits in `MAX_SPAN`
 # Slid candidates that are climbed: in each block, and in all of a short scan's.
-_SLID_CLIMBS, _IN_ALL = 2, 12
+_SLID_CLIMBS, _IN_ALL = 3, 12
 
 
 class Block(NamedTuple):

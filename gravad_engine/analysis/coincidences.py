@@ -85,12 +85,11 @@ def _background(
 
 
 def _sample(loudest_first: NDArray[np.intp], block: Block) -> list[int]:
-    """Half are the loudest. The others are spread evenly over the logarithm of the rank."""
-    top, rest = np.split(loudest_first, [block.slid_climbs // 2])
+    """A third are the loudest. The others are spread evenly over the logarithm of the rank."""
+    top, rest = np.split(loudest_first, [block.slid_climbs // 3])
     count = min(block.slid_climbs - len(top), len(rest))
-    shares = (np.arange(count) + np.random.default_rng(abs(round(block.start))).random()) / max(
-        count, 1
-    )
+    offset = np.random.default_rng(abs(round(block.start))).random()
+    shares = (np.arange(count) + offset) / max(count, 1)
     return sorted({*top.tolist(), *rest[((len(rest) + 1) ** shares).astype(int) - 1].tolist()})
 
 

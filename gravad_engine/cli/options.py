@@ -77,12 +77,12 @@ _OPTIONS = dict(
         ),
         _option(
             "spins",
-            "Fit aligned spins.  [default: on for newton on real data]",
+            "Fit aligned spins.  [default: on, but for simulations and the paper's methods]",
             flag="--spins/--no-spins",
         ),
         _option(
             "detectors",
-            "Which to use.  [default: all that have data; H1 for sim:]",
+            "Which to use.  [default: all that have data; H1 for simulations]",
             metavar="H1,L1",
             default=None,
             callback=lambda _, __, text: parse_detectors(text or ""),
@@ -101,7 +101,7 @@ _OPTIONS = dict(
         _option("sample_rate", "The rate, if a file does not say.", metavar="HZ", type=float),
         _option(
             "strain_dir",
-            "A folder tree of files named H-H1_TAG-GPS-SECONDS.ext, tried before any download.",
+            "A folder tree of files named H-H1_TAG-GPS-SECONDS.ext. What it has is never downloaded.",
             type=PATH,
             metavar="DIR",
             envvar="GRAVAD_STRAIN_DIR",

@@ -1,5 +1,6 @@
 """What to search: a catalogue event, a simulated signal, or the user's own files."""
 
+import os
 from typing import Literal, NamedTuple
 
 from gravad_engine.binary import Binary
@@ -32,7 +33,12 @@ def resolve(text: str) -> Target:
     text = text.strip()
     if text.lower().startswith("sim:"):
         return _simulated(text)
-    event = catalogue.find_event(text)
+    try:
+        event = catalogue.find_event(text)
+    except GravadError:
+        if os.path.isfile(text):
+            raise GravadError(f"{text!r} is a file; put --strain before each file") from None
+        raise
     if reason := event.why_out_of_range:
         raise GravadError(
             f"{event.name} is outside GravAD's range: by the catalogue, its detector-frame {reason}"
