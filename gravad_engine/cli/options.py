@@ -101,7 +101,7 @@ _OPTIONS = dict(
         _option("sample_rate", "The rate, if a file does not say.", metavar="HZ", type=float),
         _option(
             "strain_dir",
-            "A folder tree of files named H-H1_TAG-GPS-SECONDS.ext. What it has is never downloaded.",
+            "A folder tree of files named H-H1_TAG-GPS-SECONDS.ext. Its data are not downloaded.",
             type=PATH,
             metavar="DIR",
             envvar="GRAVAD_STRAIN_DIR",

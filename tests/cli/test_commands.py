@@ -51,6 +51,7 @@ def test_a_file_with_no_time_is_searched_whole(tmp_path):
     [
         ("search --strain /no/such.hdf5", 1, "/no/such.hdf5 does not exist"),
         ("search GW150915", 1, "did you mean GW150914"),
+        (f"search {sys.executable}", 1, "put --strain before each file"),
         ("search GW150914", 1, "run `gravad fetch GW150914`"),
         ("search GW170817", 1, "outside GravAD's range"),
         ("search sim:300_40", 1, "mass 300 is outside 2.5 to 250"),
