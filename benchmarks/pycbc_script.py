@@ -29,7 +29,7 @@ def conditioned(path: Path, gps: float) -> Any:
     segment = strain[first : first + pycbc_live.DURATION * SAMPLE_RATE].to_frequencyseries()
     curve = psd.interpolate(strain.psd(4), segment.delta_f)
     curve = psd.inverse_spectrum_truncation(
-        curve, 4 * SAMPLE_RATE, LOW_FREQUENCY, trunc_method="hann"
+        curve, 4 * SAMPLE_RATE, low_frequency_cutoff=LOW_FREQUENCY, trunc_method="hann"
     )
     series = (segment / curve).astype(np.complex64)
     series.psd = curve.astype(np.float32)

@@ -45,7 +45,9 @@ def search(
     values = np.nan_to_num(curve.at(np.arange(_BINS) / SEGMENT) * _SCALE**2, posinf=1e6)
     noise = FrequencySeries(values.astype(np.float32), 1 / SEGMENT)
     with np.errstate(divide="ignore"):  # outside the band
-        noise = psd.inverse_spectrum_truncation(noise, 4 * RATE, LOW_FREQUENCY, trunc_method="hann")
+        noise = psd.inverse_spectrum_truncation(
+            noise, 4 * RATE, low_frequency_cutoff=LOW_FREQUENCY, trunc_method="hann"
+        )
     memory = zeros(_BINS, dtype=np.complex64)
     filters = [[_Filter(strain, noise, memory) for strain in strains] for strains in data]
     found: list[list[NDArray[np.float64]]] = [[] for _ in data]
