@@ -4,6 +4,8 @@ This is the only module that imports ripple. Its one kernel has one shape, becau
 to compile; every use is cut into batches of that shape.
 """
 
+import sys
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -54,14 +56,26 @@ def cut_off(total_mass: Mass) -> Mass:
 
 
 def load_model() -> Any:
-    """The import takes a second, and is not needed once the kernel is on disk."""
-    was_double = jax.enable_x64.get_global()
-    with jax.ensure_compile_time_eval():  # it builds tables
-        import ripplegw
+    """The import takes a second, and is not needed once the kernel is on disk.
 
-        model = ripplegw.waveform("IMRPhenomD")
-    jax.config.update("jax_enable_x64", was_double)  # ripple switches it on for the whole process
-    return model
+    It is a private copy. ripple's tables keep the precision that JAX had when it was imported,
+    and a notebook's single-precision ones must not end up in a kernel that every process shares.
+    """
+    was_double, theirs = jax.enable_x64.get_global(), _forget_ripple()
+    try:
+        with jax.enable_x64(True), jax.ensure_compile_time_eval():
+            import ripplegw
+
+            return ripplegw.waveform("IMRPhenomD")
+    finally:
+        _forget_ripple()
+        sys.modules.update(theirs)
+        jax.config.update("jax_enable_x64", was_double)  # ripple switches it on for the process
+
+
+def _forget_ripple() -> dict[str, ModuleType]:
+    names = [name for name in list(sys.modules) if name.partition(".")[0] == "ripplegw"]
+    return {name: sys.modules.pop(name) for name in names}
 
 
 @Kernel

@@ -56,3 +56,20 @@ with jax.enable_x64(True):
     load_model()
 print(jax.numpy.ones(1).dtype)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "float32"
+
+
+def test_a_notebooks_own_ripple_and_ours_leave_each_other_alone():
+    code = """import sys, jax, numpy as np
+from gravad_engine.signal.waveform import load_model
+def phase():
+    source = dict(M_c=28.0, eta=0.24, s1_z=0.3, s2_z=0.1, d_L=1.0, phase_c=0.0)
+    with jax.enable_x64(True):
+        return float(jax.jit(load_model().phase)(np.arange(100.0, 300.0), source)[-1])
+{}
+print(phase(), sys.modules.get("ripplegw") is globals().get("ripplegw"))"""
+    alone, after = (
+        subprocess.check_output([sys.executable, "-c", code.format(first)], text=True).split()
+        for first in ("", "import ripplegw")
+    )
+    assert alone == after
+    assert after[1] == "True"
