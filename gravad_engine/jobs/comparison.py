@@ -1,6 +1,7 @@
 """Predicted against source: our masses beside the catalogue's or the injection's, by frame."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from gravad_engine.binary import QUANTITIES
@@ -46,6 +47,19 @@ def compare(result: Result, frame: Frame = "detector") -> Comparison:
     if event is None:
         return Comparison(frame, None, tuple(lines))
     return Comparison(frame, "predicted" if frame == "source" else "source", tuple(lines))
+
+
+def source_masses(results: Sequence[Result], quantity: str) -> list[float | None]:
+    """In the detector frame. The catalogue's total is its own median, not the sum of two."""
+    events = catalogue.by_name()
+
+    def mass(result: Result) -> float | None:
+        event = events.get(result.target) if result.truth else None
+        value = _source(result, event, quantity).value
+        redshift = event.redshift.value if event else None
+        return value and value * (1 + (redshift or 0))
+
+    return list(map(mass, results))
 
 
 def _source(result: Result, event: catalogue.Event | None, quantity: str) -> Estimate:

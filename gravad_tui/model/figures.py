@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from gravad_engine.jobs.comparison import source_masses
 from gravad_engine.jobs.curves import TOP_FREQUENCY, Curves
 from gravad_engine.jobs.result import Result
 from gravad_tui.model.words import count
@@ -68,21 +69,21 @@ def whitened(detector: str, curves: Curves) -> Figure:
 
 
 def scatter(results: Sequence[Result], quantity: str, current: Result | None) -> Figure:
-    def point(result: Result) -> tuple[float, float]:
-        return getattr(result.truth, quantity), getattr(result, quantity)
+    def points(some: Sequence[Result]) -> list[tuple[float, float]]:
+        pairs = zip(source_masses(some, quantity), some, strict=True)
+        return [(source, getattr(result, quantity)) for source, result in pairs if source]
 
-    known = [result for result in results[:_MAX_POINTS] if result.true_mass1 and result.true_mass2]
-    if not known:
+    shown = results[:_MAX_POINTS]
+    simulated = points([result for result in shown if result.target.startswith("sim:")])
+    events = points([result for result in shown if not result.target.startswith("sim:")])
+    values = [value for point in (*simulated, *events) for value in point]
+    if not values:
         return Figure("No result here has known masses to compare with yet.")
-    values = [value for result in known for value in point(result)]
-    simulated = [result for result in known if result.target.startswith("sim:")]
-    events = [result for result in known if not result.target.startswith("sim:")]
-    chosen = [current] if current and current.truth else []
     series = [
         _series(((x, x) for x in (min(values), max(values))), "dim"),
-        _series(map(point, simulated), "cyan", "+", count(len(simulated), "sim")),
-        _series(map(point, events), "green", "o", count(len(events), "event")),
-        _series(map(point, chosen), "bold yellow", "@", "this"),
+        _series(simulated, "cyan", "+", count(len(simulated), "sim")),
+        _series(events, "green", "o", count(len(events), "event")),
+        _series(points([current] if current else []), "bold yellow", "@", "this"),
     ]
     return Figure(f"{quantity}, fit by source", series)
 

@@ -58,3 +58,11 @@ def test_fits_on_a_bound_are_marked(binary, method, held):
     assert remarks.at_bound(binary, method) == held
     cells = display.comparison_cells(compare(made_up_result(at_bound=held)))
     assert tuple(row[0] for row in cells if row[1].startswith(display.AT_BOUND)) == held
+
+
+def test_every_table_has_the_same_source_masses():
+    for event in (event for event in catalogue.events() if event.binary):
+        result = made_up_result(target=event.name).of_source(event.binary)
+        cells = dict(zip(display.RESULT_COLUMNS, display.result_cells(result), strict=True))
+        for line in compare(result).lines[:4]:
+            assert cells[line.quantity.removesuffix("_mass")].endswith(f"/{line.source.value:.1f}")
