@@ -1,12 +1,12 @@
 """Predicted against source: our masses beside the catalogue's or the injection's, by frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from gravad_engine.binary import QUANTITIES
 from gravad_engine.data import catalogue
-from gravad_engine.data.catalogue import Estimate
+from gravad_engine.data.catalogue import Estimate, Event
 from gravad_engine.jobs.result import Result
 
 Frame = Literal["detector", "source"]
@@ -28,8 +28,7 @@ class Comparison(NamedTuple):
 
 
 def compare(result: Result, frame: Frame = "detector") -> Comparison:
-    event = catalogue.by_name().get(result.target) if result.truth else None
-    redshift = event.redshift if event else _UNKNOWN
+    event, redshift = _origin(result, catalogue.by_name())
     frame = frame if event else "detector"
     lines = []
     for quantity in QUANTITIES:
@@ -41,7 +40,7 @@ def compare(result: Result, frame: Frame = "detector") -> Comparison:
             if frame == "source":
                 predicted = judged
             else:
-                source = Estimate._make(x and x * (1 + redshift.value) for x in published)
+                source = _in_detector_frame(published, redshift)
         at_bound = quantity in result.at_bound
         lines.append(Line(quantity, predicted, source, at_bound, _overlap(judged, published)))
     if event is None:
@@ -49,20 +48,19 @@ def compare(result: Result, frame: Frame = "detector") -> Comparison:
     return Comparison(frame, "predicted" if frame == "source" else "source", tuple(lines))
 
 
-def source_masses(results: Sequence[Result], quantity: str) -> list[float | None]:
+def source_mass(result: Result, quantity: str, events: Mapping[str, Event]) -> float | None:
     """In the detector frame. The catalogue's total is its own median, not the sum of two."""
-    events = catalogue.by_name()
-
-    def mass(result: Result) -> float | None:
-        event = events.get(result.target) if result.truth else None
-        value = _source(result, event, quantity).value
-        redshift = event.redshift.value if event else None
-        return value and value * (1 + (redshift or 0))
-
-    return list(map(mass, results))
+    event, redshift = _origin(result, events)
+    return _in_detector_frame(_source(result, event, quantity), redshift).value
 
 
-def _source(result: Result, event: catalogue.Event | None, quantity: str) -> Estimate:
+def _origin(result: Result, events: Mapping[str, Event]) -> tuple[Event | None, Estimate]:
+    """Its catalogue event and redshift."""
+    event = events.get(result.target) if result.truth else None
+    return event, event.redshift if event else _UNKNOWN
+
+
+def _source(result: Result, event: Event | None, quantity: str) -> Estimate:
     if event is None:
         return Estimate(getattr(result.truth, quantity, None), None, None)
     published: Estimate = getattr(
@@ -71,6 +69,10 @@ def _source(result: Result, event: catalogue.Event | None, quantity: str) -> Est
     if published.value is None and quantity != "chi_eff" and event.binary and event.redshift.value:
         return Estimate(getattr(event.binary, quantity) / (1 + event.redshift.value), None, None)
     return published
+
+
+def _in_detector_frame(mass: Estimate, redshift: Estimate) -> Estimate:
+    return Estimate._make(x and x * (1 + (redshift.value or 0)) for x in mass)
 
 
 def _in_source_frame(mass: Estimate, redshift: Estimate) -> Estimate:

@@ -1,7 +1,7 @@
 """Events and results as table cells, so that the app and the command line show the same thing."""
 
-from gravad_engine.data.catalogue import Estimate, Event
-from gravad_engine.jobs.comparison import Comparison, source_masses
+from gravad_engine.data.catalogue import Estimate, Event, by_name
+from gravad_engine.jobs.comparison import Comparison, source_mass
 from gravad_engine.jobs.result import Result
 
 AT_BOUND = "!"  # before a mass that sits on a limit of the search
@@ -39,8 +39,10 @@ def label(result: Result) -> str:
 
 
 def result_cells(result: Result) -> tuple[str, ...]:
+    events = by_name()
+
     def pair(name: str) -> str:
-        (mass,) = source_masses([result], name)
+        mass = source_mass(result, name, events)
         source = f"/{mass:.1f}" if mass else ""
         return f"{AT_BOUND * (name in result.at_bound)}{getattr(result, name):.1f}{source}"
 

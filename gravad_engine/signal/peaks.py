@@ -57,7 +57,7 @@ def transform(terms: Complex[Array, "... frequency"], fourier: Array) -> Complex
 
 
 def rough_product(left: Array, right: Array) -> Array:
-    """Of real matrices rounded to 8 bits, which GPUs and recent CPUs multiply twice as fast.
+    """Of real matrices rounded to 8 significant bits, which recent CPUs multiply twice as fast.
 
     An SNR is then good to about 0.1%: enough to find and rank peaks. No fit is measured this way.
     """

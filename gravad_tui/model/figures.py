@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gravad_engine.jobs.comparison import source_masses
+from gravad_engine.data import catalogue
+from gravad_engine.jobs.comparison import source_mass
 from gravad_engine.jobs.curves import TOP_FREQUENCY, Curves
 from gravad_engine.jobs.result import Result
 from gravad_tui.model.words import count
@@ -69,8 +70,10 @@ def whitened(detector: str, curves: Curves) -> Figure:
 
 
 def scatter(results: Sequence[Result], quantity: str, current: Result | None) -> Figure:
+    known = catalogue.by_name()
+
     def points(some: Sequence[Result]) -> list[tuple[float, float]]:
-        pairs = zip(source_masses(some, quantity), some, strict=True)
+        pairs = ((source_mass(result, quantity, known), result) for result in some)
         return [(source, getattr(result, quantity)) for source, result in pairs if source]
 
     shown = results[:_MAX_POINTS]
